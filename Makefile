@@ -1,0 +1,33 @@
+BIN := .venv/bin
+UV := UV_SYSTEM_CERTS=1 .venv/tools/bin/uv
+FOLDERS := $(patsubst %/__init__.py,%,$(filter-out tests/%,$(wildcard */__init__.py)))
+
+.PHONY: setup demo test lint lock
+
+setup: .venv/installed
+
+demo: setup
+	$(BIN)/textmill demo
+
+test: setup
+	$(BIN)/pytest
+
+# mypy and import-linter need the folders to sit in one named textmill.
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf .venv/src && mkdir -p .venv/src/textmill && touch .venv/src/textmill/__init__.py
+	for folder in $(FOLDERS); do ln -s ../../../$$folder .venv/src/textmill/; done
+	MYPYPATH=.venv/src $(BIN)/mypy -p textmill
+	PYTHONPATH=.venv/src $(BIN)/lint-imports --no-cache
+
+lock: .venv/pyvenv.cfg
+	$(UV) pip compile --quiet --universal --python $(BIN)/python --python-version 3.11 --extra dev \
+		--no-header --no-annotate setup.py --output-file requirements.lock
+
+.venv/pyvenv.cfg:
+	python3 scripts/python-env .venv
+
+.venv/installed: .venv/pyvenv.cfg requirements.lock setup.py
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.lock --editable .
+	touch $@

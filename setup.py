@@ -1,0 +1,38 @@
+"""Installs each top-level folder as textmill.<folder>, so that none becomes a top-level module."""
+
+from setuptools import setup
+
+FOLDERS = ["cli", "components", "config", "formats", "models", "pipeline", "serving", "transforms"]
+
+setup(
+    name="textmill",
+    version="0.1.0",
+    description="A TFX pipeline that turns text files into gated, served models",
+    python_requires=">=3.11,<3.14",
+    packages=[f"textmill.{folder}" for folder in FOLDERS],
+    package_dir={f"textmill.{folder}": folder for folder in FOLDERS},
+    install_requires=[
+        "apache-beam>=2.79,<3",
+        "importlib_resources",  # TFDS imports it without declaring it
+        "keras>=3.16,<4",
+        "numpy",
+        "openpyxl",
+        "pyarrow",
+        "pydantic>=2",
+        "pyyaml",
+        "rich",
+        "scikit-learn",
+        "tensorboard",
+        "tensorflow==2.21.*",
+        "tensorflow-datasets>=4.9.10,<5",
+        "tensorflow-text==2.21.*",
+        "tensorflow-transform==1.21.*",
+        "tfx==1.21.*",
+        "typer",
+    ],
+    extras_require={
+        "gpu": ["tensorflow[and-cuda]==2.21.*"],
+        "dev": ["gensim", "hypothesis", "import-linter", "mypy", "pytest", "ruff", "types-PyYAML"],
+    },
+    entry_points={"console_scripts": ["textmill = textmill.cli.main:main"]},
+)
