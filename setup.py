@@ -1,6 +1,6 @@
 """Installs each top-level folder as textmill.<folder>, so that none becomes a top-level module."""
 
-from setuptools import setup
+from setuptools import find_packages, setup
 
 FOLDERS = ["cli", "components", "config", "formats", "models", "pipeline", "serving", "transforms"]
 
@@ -9,12 +9,14 @@ setup(
     version="0.1.0",
     description="A TFX pipeline that turns text files into gated, served models",
     python_requires=">=3.11,<3.14",
-    packages=[f"textmill.{folder}" for folder in FOLDERS],
+    packages=[f"textmill.{name}" for name in find_packages() if name.split(".")[0] in FOLDERS],
     package_dir={f"textmill.{folder}": folder for folder in FOLDERS},
     install_requires=[
         "apache-beam>=2.79,<3",
         "importlib_resources",  # TFDS imports it without declaring it
+        "jinja2",
         "keras>=3.16,<4",
+        "matplotlib",
         "numpy",
         "openpyxl",
         "pyarrow",
@@ -22,6 +24,7 @@ setup(
         "pyyaml",
         "rich",
         "scikit-learn",
+        "sentencepiece",
         "tensorboard",
         "tensorflow==2.21.*",
         "tensorflow-datasets>=4.9.10,<5",
