@@ -1,0 +1,134 @@
+"""Text from a file: decoding, line endings, and the places where a large file may be cut."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+from ..config.data import DataSettings
+from ..config.errors import InputError
+from .files import File
+
+BLOCK_BYTES = 1 << 20
+HEAD_BYTES = 1 << 18
+# In these encodings a byte that looks like a line break or a quotation mark always is one.
+_CUTTABLE = re.compile(r"utf-8|ascii|cp125\d|iso8859")
+
+
+class Span(NamedTuple):
+    """A range of a file that holds whole rows, in the format's own unit: bytes, row groups or rows."""
+
+    start: int = 0
+    stop: int | None = None
+    first_line: int = 1
+
+
+def codec_name(settings: DataSettings) -> str:
+    try:
+        "a".encode(settings.encoding)  # also refuses codecs that are not for text, such as base64
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            f"{settings.encoding!r} is not a known encoding. Give --encoding a name such as utf-8, cp1252 or utf-16."
+        ) from error
+    return codecs.lookup(settings.encoding).name
+
+
+def read_text(
+    file: File, settings: DataSettings, span: Span, *, any_cr: bool = False, size: int = BLOCK_BYTES
+) -> Iterator[str]:
+    """Blocks of text with LF line endings. A lone CR ends a line if `any_cr`, or in a file that has no LF."""
+    encoding = codec_name(settings)
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=False)
+    line, first = span.first_line, span.start == 0
+    blocks = file.blocks(settings, size, span.start, span.stop)
+    while True:
+        block = next(blocks, b"")
+        try:
+            text = decoder.decode(block, final=not block)
+        except UnicodeError as error:
+            raise _undecodable(file, encoding, line, error) from error
+        if first and text:
+            text, first = text.removeprefix("\ufeff"), False
+            any_cr = any_cr or ("\r" in text and "\n" not in text)
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n" if any_cr else "\r")
+        line += text.count("\n")
+        yield text
+        if not block:
+            return
+
+
+def read_head(file: File, settings: DataSettings) -> str:
+    """The start of a file, from which its layout is told."""
+    with closing(read_text(file, settings, Span(), any_cr=True, size=HEAD_BYTES)) as blocks:  # type: ignore[type-var]
+        head = next(blocks)
+    if head.count("\0") * 50 > len(head):
+        raise InputError(
+            f"{file} is full of zero bytes, so it is not {settings.encoding} text. "
+            "If it is UTF-16, give --encoding utf-16-le; if it is an archive, unpack it."
+        )
+    if head.startswith("ï»¿"):
+        raise InputError(f"{file} is marked as UTF-8, not {settings.encoding}. Leave out --encoding.")
+    return head
+
+
+def read_lines(file: File, settings: DataSettings, span: Span, *, any_cr: bool = False) -> Iterator[str]:
+    """Lines without their endings. U+0085 and U+2028 are text, not line breaks."""
+    line, unfinished = span.first_line, ""
+    for block in read_text(file, settings, span, any_cr=any_cr):
+        *lines, unfinished = (unfinished + block).split("\n")
+        yield from lines
+        line += len(lines)
+        if len(unfinished) > row_limit(settings):
+            raise too_long(file, line, settings)
+    if unfinished:
+        yield unfinished
+
+
+def row_limit(settings: DataSettings) -> int:
+    """The most characters to hold for one row, which has other cells and escapes beside its text."""
+    return max(8 * settings.max_text_bytes, BLOCK_BYTES)
+
+
+def too_long(file: File, line: int, settings: DataSettings) -> InputError:
+    return InputError(
+        f"{file}, line {line}: the text is over the limit of {settings.max_text_bytes:,} bytes. "
+        "Look for an unclosed quotation mark or missing line breaks, or raise data.max_text_bytes."
+    )
+
+
+def cut_at_lines(file: File, settings: DataSettings, size: int, rows: re.Pattern | None = None) -> Iterator[Span]:
+    """Spans of about `size` bytes. Where a row may hold line breaks, `rows` matches a run of whole rows."""
+    start, line = 0, 1
+    if file.size > size and _CUTTABLE.match(codec_name(settings)) and file.has_random_access():
+        with file.open() as stream:
+            while start + size < file.size:
+                stream.seek(start)
+                block = stream.read(size)
+                if rows:
+                    mark = len(codecs.BOM_UTF8) if not start and block.startswith(codecs.BOM_UTF8) else 0
+                    whole = rows.match(block, mark)
+                    end = block.rfind(b"\n", 0, whole.end() if whole else 0) + 1
+                else:
+                    end = block.rfind(b"\n") + 1
+                if not end:  # a row longer than a span: the rest is read as one
+                    break
+                yield Span(start, start + end, line)
+                start, line = start + end, line + block.count(b"\n", 0, end)
+                if rows:
+                    line += block.count(b"\r", 0, end) - block.count(b"\r\n", 0, end)
+    yield Span(start, None, line)
+
+
+def _undecodable(file: File, encoding: str, line: int, error: UnicodeError) -> InputError:
+    cause = str(error)
+    if isinstance(error, UnicodeDecodeError):
+        before = error.object[: error.start].decode(encoding, "ignore")
+        line += before.count("\n") or before.count("\r")
+        cause = f"byte 0x{error.object[error.start]:02x}"
+    return InputError(
+        f"{file}, line {line}: not valid {encoding} ({cause}). Name the file's encoding with --encoding, "
+        "such as cp1252 for Western Windows or utf-16 for Excel's Unicode text, or save it as UTF-8."
+    )

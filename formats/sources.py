@@ -1,0 +1,156 @@
+"""The way in to every source of texts. Importing this loads neither TensorFlow nor Beam."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from ..config.data import DataSettings
+from ..config.errors import InputError
+from . import storage
+from .columns import choose_columns
+from .files import find_files
+from .labels import choose_spellings, respell
+from .layouts import data_files, open_table, open_tables
+from .lines import codec_name
+from .rows import Part, read_batches
+from .table import Table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_CHECKED_FILES = 5
+_QUICK_WORKBOOK_BYTES = 200_000
+
+
+def check_table(source: str, settings: DataSettings, *, labelled: bool = True) -> None:
+    """Raise the errors that the start of a local source shows, before a pipeline is started."""
+    if _is_quick(source, settings):
+        wanted = {"id": settings.id_column} if settings.id_column and not labelled else {}
+        list(islice(open_parts(source, settings, [], labelled=labelled, required=wanted), _CHECKED_FILES))
+
+
+def check_corpus(source: str, settings: DataSettings) -> None:
+    if _is_quick(source, settings):
+        list(islice(open_corpus(source, settings, []), _CHECKED_FILES))
+
+
+def fingerprint(source: str) -> str:
+    """A digest that changes with the source's content, and with the names inside a folder, which may be labels."""
+    if is_catalogue(source):
+        from .catalogue import version
+
+        facts = [version(source)]
+    else:
+        files = storage.list_files(source)
+        facts = [storage.checksum(path) for path, _, _ in files]
+        facts += [name for _, name, _ in files if len(files) > 1 or "/" in name]
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+
+def read_rows(
+    source: str, settings: DataSettings, *, labelled: bool, known_labels: Sequence[str] = ()
+) -> Iterator["pa.RecordBatch"]:
+    """Every row in order, as `text`, `file`, `line`, then `labels` and `id` where wanted.
+
+    A label that differs only in case from one of a model's `known_labels` takes that spelling.
+    """
+    import pyarrow as pa
+
+    wanted = {"id": settings.id_column} if settings.id_column else {}
+    spellings = choose_spellings(dict.fromkeys(known_labels, 1), settings)
+    for batch in read_batches(open_parts(source, settings, [], labelled=labelled, required=wanted)):
+        if labelled and known_labels and not set(batch["labels"].flatten().unique().to_pylist()) <= set(known_labels):
+            labels = [respell(row, spellings, settings) for row in batch["labels"].to_pylist()]
+            position = batch.schema.get_field_index("labels")
+            batch = batch.set_column(position, "labels", pa.array(labels, batch["labels"].type))
+        yield batch
+
+
+def open_parts(
+    source: str,
+    settings: DataSettings,
+    notes: list[str],
+    *,
+    labelled: bool,
+    required: dict[str, str] | None = None,
+    optional: dict[str, str] | None = None,
+) -> Iterator[Part]:
+    """A part for each file. What the user should know of how they are read is added to `notes`."""
+    tables: Iterable[Table]
+    if is_catalogue(source):
+        own = catalogue_splits(source, settings, labelled=labelled)
+        tables = _catalogue_tables(own.get("test") or own.get("validation") or own["train"], settings)
+    else:
+        tables = open_tables(source, find_files(source, settings), settings, notes, labelled=labelled)
+    for table in tables:
+        yield _part(table, notes, labelled, required, optional)
+
+
+def open_corpus(source: str, settings: DataSettings, notes: list[str]) -> Iterator[Part]:
+    tables: Iterable[Table]
+    if is_catalogue(source):
+        from .catalogue import open_splits, role_of
+
+        splits = open_splits(source, settings)
+        names = [name for name in splits if role_of(name) not in ("validation", "test")] or list(splits)
+        notes.append(f"Read these splits of {source}: {', '.join(names)}.")
+        tables = [splits[name] for name in names]
+    else:
+        tables = (open_table(file, settings) for file in data_files(find_files(source, settings), notes))
+    for table in tables:
+        yield _part(table, notes, labelled=False)
+
+
+def is_catalogue(source: str) -> bool:
+    return source.startswith("tfds:")
+
+
+def catalogue_splits(source: str, settings: DataSettings, *, labelled: bool = True) -> dict[str, str]:
+    """The sources that a TFDS data set has for train, validation and test. One split alone is `train`."""
+    from .catalogue import open_splits, role_of
+
+    splits = open_splits(source, settings)
+    found: dict[str, str] = {}
+    for name, table in splits.items():
+        role = role_of(name) if len(splits) > 1 else "train"
+        # Benchmarks publish their test texts without labels.
+        if role == "train" or (role != "none" and (not labelled or _has_labels(table))):
+            found.setdefault(role, str(table.file))
+    if "train" not in found:
+        raise InputError(f"{source} has no train split. Name one of {', '.join(splits)}, as in {source}@SPLIT.")
+    return found
+
+
+def _catalogue_tables(source: str, settings: DataSettings) -> list[Table]:
+    from .catalogue import open_splits
+
+    return list(open_splits(source, settings).values())
+
+
+def _has_labels(table: Table) -> bool:
+    return any(labels for _, _, _, labels in islice(_part(table, [], labelled=True).rows(), 100))
+
+
+def _part(
+    table: Table,
+    notes: list[str],
+    labelled: bool,
+    required: dict[str, str] | None = None,
+    optional: dict[str, str] | None = None,
+) -> Part:
+    columns = choose_columns(table, labelled=labelled, required=required or {}, optional=optional or {})
+    notes += [note for note in table.notes() + columns.notes if note not in notes and len(notes) < 20]
+    return Part(table, columns)
+
+
+def _is_quick(source: str, settings: DataSettings) -> bool:
+    """Make the checks that need no reading, and say whether the source opens fast enough for the others."""
+    codec_name(settings)
+    storage.check_url(source)
+    if is_catalogue(source) or storage.is_remote(source):
+        return False
+    # openpyxl loads all of a workbook's strings before its first row.
+    return not source.lower().endswith((".xlsx", ".xlsm")) or all(
+        size < _QUICK_WORKBOOK_BYTES for _, _, size in storage.list_files(source)
+    )

@@ -1,0 +1,150 @@
+"""Local and remote files behind one interface. Beam takes seconds to import, so only a URL loads it."""
+
+import glob
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from ..config.errors import InputError
+
+_URL = re.compile(r"(?P<scheme>[a-zA-Z][-a-zA-Z0-9+.]*)://(?P<host>[^/]*)")
+_EXTRAS = {"gs": "gcp", "s3": "aws", "azfs": "azure", "hdfs": "hadoop"}
+_WILDCARD = re.compile(r"[*?[]")
+_CLUTTER = {"__MACOSX", "__pycache__", "_SUCCESS", "_metadata", "_common_metadata", "Thumbs.db", "desktop.ini"}
+
+
+def is_remote(path: str) -> bool:
+    return _URL.match(path) is not None
+
+
+def check_url(source: str) -> None:
+    """Refuse a URL that Beam cannot read, or that would put a secret in logs and metadata."""
+    if not (url := _URL.match(source)):
+        return
+    if "@" in url["host"] or re.search(r"://[^/]*:.*@|\?.*=", source):
+        raise InputError(
+            f"The {url['scheme']}:// address holds a user name, password or token, which would be stored with the run. "
+            "Remove it, and give credentials through the storage service's own environment variables."
+        )
+    if url["scheme"] not in _EXTRAS:
+        raise InputError(
+            f"Cannot read {url['scheme']}:// addresses. Give the path of a local copy, "
+            f"or an address that starts with {', '.join(f'{scheme}://' for scheme in _EXTRAS)}."
+        )
+
+
+def is_hidden(relative_path: str) -> bool:
+    return any(part.startswith((".", "~$")) or part in _CLUTTER for part in relative_path.split("/"))
+
+
+def list_files(source: str) -> list[tuple[str, str, int]]:
+    """The path, name below the source, and size of each visible file of a file, folder or glob, in name order."""
+    check_url(source)
+    with _reading(source):
+        found = _list_remote(source) if is_remote(source) else _list_local(source)
+    if not found:
+        raise InputError(f"{source} holds or matches no files. Check the path.")
+    return sorted(found)
+
+
+def open_file(path: str) -> IO[bytes]:
+    with _reading(path):
+        return _beam(path).open(path, compression_type="uncompressed") if is_remote(path) else Path(path).open("rb")
+
+
+def create_file(path: str) -> IO[bytes]:
+    if is_remote(path):
+        return _beam(path).create(path, compression_type="uncompressed")
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    return Path(path).open("wb")
+
+
+def delete_folder(path: str) -> None:
+    if not is_remote(path):
+        shutil.rmtree(path, ignore_errors=True)
+    elif files := _match(f"{path}/**"):
+        _beam(path).delete([file.path for file in files])
+
+
+def checksum(path: str) -> str:
+    if is_remote(path):
+        with _reading(path):
+            return str(_beam(path).checksum(path))
+    with open_file(path) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+
+
+def _list_local(source: str) -> list[tuple[str, str, int]]:
+    path = Path(source).expanduser()
+    if path.is_file():
+        return [(str(path), path.name, path.stat().st_size)]
+    if source and path.is_dir():
+        root, matches = path, [path]
+    elif source and path.exists():
+        raise InputError(f"{source} is a pipe or a device, which can be read only once. Save it to a file first.")
+    elif _WILDCARD.search(source):
+        root = Path(_fixed_folder(str(path)))
+        matches = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+    else:
+        raise InputError(f"{source or 'An empty path'} does not exist. Check the path.")
+    files = {file for match in matches for file in (_walk(match) if match.is_dir() else [match])}
+    named = [(file, file.relative_to(root).as_posix()) for file in files]
+    return [(str(file), name, file.stat().st_size) for file, name in named if not is_hidden(name)]
+
+
+def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    if (real := folder.resolve()) in above:  # a link back to a parent
+        return
+    for entry in os.scandir(folder):
+        if is_hidden(entry.name):
+            continue
+        if entry.is_dir():
+            yield from _walk(Path(entry), (*above, real))
+        elif entry.is_file():
+            yield Path(entry)
+
+
+def _list_remote(source: str) -> list[tuple[str, str, int]]:
+    if _WILDCARD.search(source):
+        root, files = _fixed_folder(source), _match(source) + _match(f"{source}/**")
+    elif not source.endswith("/") and (files := _match(source)):
+        root = _fixed_folder(source)
+    else:
+        root = source.rstrip("/") + "/"
+        files = _match(f"{root}**")
+    named = {(file.path, file.path.removeprefix(root), file.size_in_bytes) for file in files}
+    return [entry for entry in named if not is_hidden(entry[1]) and not entry[0].endswith("/")]
+
+
+def _fixed_folder(pattern: str) -> str:
+    start = _WILDCARD.split(pattern)[0]
+    return start[: start.rfind("/") + 1]
+
+
+def _match(pattern: str) -> list[Any]:
+    return _beam(pattern).match([pattern])[0].metadata_list
+
+
+def _beam(url: str) -> Any:
+    from apache_beam.io.filesystems import FileSystems
+
+    try:
+        return FileSystems.get_filesystem(url) and FileSystems
+    except ValueError as error:
+        extra = _EXTRAS.get(url.partition(":")[0], "gcp")
+        raise InputError(f"Reading {url} needs Beam's {extra} extra: pip install 'apache-beam[{extra}]'.") from error
+
+
+@contextmanager
+def _reading(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {error.filename or path}: {error.strerror or error}. Check the path and its permissions."
+        ) from error
