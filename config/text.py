@@ -13,7 +13,7 @@ class TextSettings(Section):
     tokenizer: Tokenizer | None = None
     """How a network's text is cut up. By default `char` for `bilstm`, else `word`."""
     lowercase: bool = True
-    """Lower the case before anything else."""
+    """Lower the case of words, subwords and n-grams. The `char` tokeniser always keeps it."""
     vocabulary_size: PositiveInt = 50_000
     """The most words or characters to keep, commonest first."""
     min_count: PositiveInt = 1

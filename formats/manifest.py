@@ -7,6 +7,8 @@ from pydantic import BaseModel
 
 EXTRA = "assets.extra"
 Kind = Literal["classifier", "embeddings"]
+MADE_UP_TEXTS = ["a short request", "", "Déjà vu: 这是一个请求, and one that goes on for a little longer!"]
+"""For warming up and probing an export, which must hold no text of the user's."""
 
 
 class Manifest(BaseModel):

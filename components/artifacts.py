@@ -1,0 +1,55 @@
+"""Finding things in TFX artifacts."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from apache_beam.io.filesystems import FileSystems
+from tfx.components.trainer.fn_args_utils import FnArgs
+from tfx.dsl.io import fileio
+from tfx.types import Artifact, artifact_utils
+
+BATCH_BYTES = 1 << 20
+BATCH_ROWS = 4096
+
+
+def parquet_files(patterns: Iterable[str]) -> list[str]:
+    """The files behind TFX's `FOLDER/*` patterns. Listing the folder spares its name from being read as a glob."""
+    folders = [pattern.removesuffix("/*") for pattern in patterns]
+    return [
+        f"{folder}/{name}" for folder in folders for name in sorted(fileio.listdir(folder)) if name.endswith(".parquet")
+    ]
+
+
+def split_files(examples: Artifact, split: str) -> list[str]:
+    return parquet_files([artifact_utils.get_split_uri([examples], split)])
+
+
+def read_table(path: str, columns: list[str] | None = None) -> pa.Table:
+    with FileSystems.open(path) as file:
+        return pq.ParquetFile(file).read(columns)
+
+
+def row_groups(paths: Iterable[str]) -> Iterator[pa.Table]:
+    for path in paths:
+        with FileSystems.open(path) as file:
+            parquet = pq.ParquetFile(file)
+            yield from map(parquet.read_row_group, range(parquet.num_row_groups))
+
+
+def text_batches(table: pa.Table) -> Iterator[pa.RecordBatch]:
+    """Runs of rows with about a megabyte of text each."""
+    rows = table.num_rows * BATCH_BYTES // max(table["text"].nbytes, 1)
+    yield from (batch for batch in table.combine_chunks().to_batches(min(max(rows, 1), BATCH_ROWS)) if batch.num_rows)
+
+
+def checkpoint_folder(fn_args: FnArgs) -> Path:
+    """The same folder for a killed training and its rerun, and for no other."""
+    inputs = [fn_args.train_files, fn_args.transform_output, fn_args.base_model, fn_args.custom_config]
+    key = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
+    folder = Path(fn_args.custom_config["checkpoints"]) / key
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

@@ -1,0 +1,22 @@
+"""Where training runs."""
+
+import tensorflow as tf
+
+
+def split_cpu(count: int) -> None:
+    """Make `count` logical CPU devices. It must come before TensorFlow first computes anything."""
+    cpu = tf.config.list_physical_devices("CPU")[0]
+    if count > len(tf.config.get_logical_device_configuration(cpu) or [cpu]):
+        tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * count)
+
+
+def mirrored_strategy(cpu_devices: int = 1) -> tf.distribute.MirroredStrategy:
+    """Every GPU found, else the CPU."""
+    if tf.config.list_physical_devices("GPU"):
+        return tf.distribute.MirroredStrategy()
+    split_cpu(cpu_devices)
+    return tf.distribute.MirroredStrategy([f"/cpu:{index}" for index in range(cpu_devices)])
+
+
+def describe(strategy: tf.distribute.Strategy) -> str:
+    return ", ".join(device.split("device:")[-1] for device in strategy.extended.worker_devices)

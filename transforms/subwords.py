@@ -1,0 +1,62 @@
+"""The subword tokeniser: SentencePiece, set up so that nothing is lost."""
+
+import io
+import unicodedata
+from collections.abc import Sequence
+
+import sentencepiece
+import tensorflow as tf
+import tensorflow_text
+
+from .normalize import normalize
+
+# SentencePiece writes a space as U+2581, so a real one needs an escape to come back as itself.
+ESCAPES = (("\ue000", "\ue0000"), ("\u2581", "\ue0001"))
+
+
+def learn(texts: Sequence[str], size: int, lowercase: bool) -> bytes:
+    """A model of about `size` subwords. Id 0 is padding, and single bytes cover what the texts lack."""
+    model = io.BytesIO()
+    prepared = _prepare(tf.constant(texts, tf.string), lowercase).numpy()
+    characters = set(b"".join(prepared).decode())
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(prepared),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=max(size, len(characters) + 260),  # it must hold each character, the 256 bytes and the markers
+        hard_vocab_limit=False,
+        byte_fallback=True,
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+        max_sentence_length=2**30,
+        pad_id=0,
+        unk_id=1,
+        bos_id=-1,
+        eos_id=-1,
+        minloglevel=2,
+    )
+    return model.getvalue()
+
+
+class Subwords(tf.Module):
+    def __init__(self, model: bytes, lowercase: bool) -> None:
+        super().__init__()
+        self.lowercase = lowercase
+        self.size = sentencepiece.SentencePieceProcessor(model_proto=model).vocab_size()
+        self.tokenizer = tensorflow_text.SentencepieceTokenizer(model)
+
+    def encode(self, texts: tf.Tensor) -> tf.RaggedTensor:
+        return tf.cast(self.tokenizer.tokenize(_prepare(texts, self.lowercase)), tf.int64)
+
+    def decode(self, ids: tf.RaggedTensor) -> list[str]:
+        texts = self.tokenizer.detokenize(tf.cast(ids, tf.int32))
+        for original, escape in reversed(ESCAPES):
+            texts = tf.strings.regex_replace(texts, escape, original)
+        return [unicodedata.normalize("NFC", text.decode()) for text in texts.numpy()]
+
+
+def _prepare(texts: tf.Tensor, lowercase: bool) -> tf.Tensor:
+    texts = normalize(texts, lowercase)
+    for original, escape in ESCAPES:
+        texts = tf.strings.regex_replace(texts, original, escape)
+    return texts
