@@ -32,10 +32,22 @@ setup(
         "tensorflow-transform==1.21.*",
         "tfx==1.21.*",
         "typer",
+        "xxhash",
     ],
     extras_require={
         "gpu": ["tensorflow[and-cuda]==2.21.*"],
-        "dev": ["gensim", "hypothesis", "import-linter", "mypy", "pytest", "ruff", "types-PyYAML"],
+        "dev": [
+            "flask-cors",
+            "gensim",
+            "hypothesis",
+            "import-linter",
+            "moto[s3]",
+            "mypy",
+            "pytest",
+            "ruff",
+            "types-PyYAML",
+        ],
+        "aws": ["apache-beam[aws]"],
     },
     entry_points={"console_scripts": ["textmill = textmill.cli.main:main"]},
 )
