@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import xxhash
+
 from ..config.errors import InputError
 
 _URL = re.compile(r"(?P<scheme>[a-zA-Z][-a-zA-Z0-9+.]*)://(?P<host>[^/]*)")
@@ -76,7 +78,7 @@ def checksum(path: str) -> str:
         with _reading(path):
             return str(_beam(path).checksum(path))
     with open_file(path) as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
 def _list_local(source: str) -> list[tuple[str, str, int]]:

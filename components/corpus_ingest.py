@@ -1,0 +1,60 @@
+"""CorpusIngest: raw text to Parquet files with a document in each row."""
+
+import functools
+
+import apache_beam as beam
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from tfx.dsl.component.experimental.annotations import BeamComponentParameter, OutputArtifact, Parameter
+from tfx.dsl.component.experimental.decorators import component
+from tfx.types.standard_artifacts import Examples, Schema
+
+from ..config.data import DataSettings
+from ..config.errors import InputError
+from ..formats import storage
+from ..formats.corpus import read_documents
+from ..formats.profile import CorpusProfile
+from ..formats.rows import Part
+from ..formats.sources import open_corpus
+from . import ingestion
+
+FILE_BYTES = 8 << 20
+
+
+@component(use_beam=True)
+def CorpusIngest(
+    examples: OutputArtifact[Examples],  # type: ignore[valid-type]
+    schema: OutputArtifact[Schema],  # type: ignore[valid-type]
+    corpus: Parameter[str],  # type: ignore[valid-type]
+    settings: Parameter[str],  # type: ignore[valid-type]
+    fingerprint: Parameter[str],  # type: ignore[valid-type]
+    beam_pipeline: BeamComponentParameter[beam.Pipeline] = None,  # type: ignore[valid-type]
+) -> None:
+    """`settings` is DataSettings as JSON. `fingerprint` only puts the corpus's content in the cache key."""
+    notes: list[str] = []
+    parts = list(open_corpus(corpus, DataSettings.model_validate_json(settings), notes))
+    written = ingestion.read_in_tasks(beam_pipeline, {0: parts}, functools.partial(_write_task, examples.uri))
+    profile = ingestion.then(written, "Profile", functools.partial(_write_profile, examples.uri, corpus, notes))
+    ingestion.run(beam_pipeline, profile, examples.uri)
+    ingestion.describe_outputs(examples, schema, ["train"])
+
+
+def _write_task(uri: str, key: tuple[int, int, int], parts: list[Part]) -> CorpusProfile:
+    profile = CorpusProfile(documents=0, bytes=0)
+    for index, texts in enumerate(read_documents(parts, FILE_BYTES)):
+        with storage.create_file(f"{uri}/Split-train/part-{key[1]:05}-{key[2]:05}-{index:05}.parquet") as file:
+            # Compression would take longer than all the rest of this step.
+            pq.write_table(
+                pa.table({"text": texts}), file, compression="none", use_dictionary=False, write_statistics=False
+            )
+        profile.documents += len(texts)
+        profile.bytes += pc.sum(pc.binary_length(texts)).as_py()
+    return profile
+
+
+def _write_profile(uri: str, corpus: str, notes: list[str], tasks: list[CorpusProfile]) -> None:
+    documents = sum(task.documents for task in tasks)
+    if not documents:
+        raise InputError(f"{corpus} holds no text. Give a file with a document or a sentence on each line.")
+    CorpusProfile(documents=documents, bytes=sum(task.bytes for task in tasks), notes=notes).write(uri)

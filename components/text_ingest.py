@@ -1,0 +1,64 @@
+"""TextIngest: labelled texts to shuffled train, validation and test splits in Parquet, with a profile."""
+
+import functools
+import json
+
+import apache_beam as beam
+from tfx.dsl.component.experimental.annotations import BeamComponentParameter, OutputArtifact, Parameter
+from tfx.dsl.component.experimental.decorators import component
+from tfx.types.standard_artifacts import Examples, Schema
+
+from ..config.data import DataSettings
+from ..formats.rows import Part
+from ..formats.sources import catalogue_splits, is_catalogue, open_parts
+from ..formats.splitting import SPLITS, TEST, TRAIN
+from . import ingestion
+from .text_spill import spill_rows
+from .text_splits import Plan, fit_splitter, plan_ranges, survey_range, write_profile, write_range
+
+
+@component(use_beam=True)
+def TextIngest(
+    examples: OutputArtifact[Examples],  # type: ignore[valid-type]
+    schema: OutputArtifact[Schema],  # type: ignore[valid-type]
+    data: Parameter[str],  # type: ignore[valid-type]
+    settings: Parameter[str],  # type: ignore[valid-type]
+    fingerprint: Parameter[str],  # type: ignore[valid-type]
+    test: Parameter[str] = "",  # type: ignore[valid-type]
+    validation: Parameter[str] = "",  # type: ignore[valid-type]
+    keep_columns: Parameter[str] = "[]",  # type: ignore[valid-type]
+    beam_pipeline: BeamComponentParameter[beam.Pipeline] = None,  # type: ignore[valid-type]
+) -> None:
+    """`settings` is DataSettings as JSON, and `keep_columns` a JSON list of the user's columns to carry along.
+
+    `fingerprint` only puts the content of the sources in the cache key.
+    """
+    options = DataSettings.model_validate_json(settings)
+    named = catalogue_splits(data, options) if is_catalogue(data) else {"train": data}
+    given = {split: source for split, source in (("validation", validation), ("test", test)) if source}
+    notes = [f"Took the {split} rows from {named[split]}." for split in named if split not in ("train", *given)]
+    named |= given
+    plan = Plan(examples.uri, options, {SPLITS.index(split): source for split, source in named.items()}, notes)
+    parts = {origin: _open(origin, plan, json.loads(keep_columns or "[]")) for origin in plan.sources}
+
+    spill = functools.partial(spill_rows, ingestion.scratch_folder(examples.uri), options)
+    spills = ingestion.read_in_tasks(beam_pipeline, parts, spill)
+    planned = ingestion.then(spills, "Check classes", functools.partial(plan_ranges, plan))
+    surveys = ingestion.for_each(planned, "Survey", lambda plan: plan.ranges, survey_range)
+    decided = ingestion.then(surveys, "Choose splits", fit_splitter, planned)
+    written = ingestion.for_each(decided, "Write", lambda decided: decided[0].ranges, write_range)
+    ingestion.run(beam_pipeline, ingestion.then(written, "Profile", write_profile, decided), examples.uri)
+    ingestion.describe_outputs(examples, schema, SPLITS)
+
+
+def _open(origin: int, plan: Plan, keep_columns: list[str]) -> list[Part]:
+    """A source must have only the columns that matter for the rows that it gives."""
+    settings = plan.settings
+    kept = {f"column:{name}": name for name in keep_columns}
+    own = {"group": settings.group_column, "time": settings.time_column, "weight": settings.weight_column}
+    required = {key: name for key, name in own.items() if name and origin == TRAIN}
+    optional = {key: name for key, name in own.items() if name and key == "weight" and origin != TRAIN}
+    gives_test_rows = origin == (TEST if TEST in plan.sources else TRAIN)
+    (required if gives_test_rows else optional).update(kept)
+    source = plan.sources[origin]
+    return list(open_parts(source, settings, plan.notes, labelled=True, required=required, optional=optional))

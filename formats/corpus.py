@@ -1,0 +1,56 @@
+"""The documents of a corpus, in rows of bounded length."""
+
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .lines import read_text
+from .plain import Lines
+from .rows import Part, read_batches
+
+ROW_BYTES = 1 << 18
+
+
+def read_documents(parts: Iterable[Part], size: int) -> Iterator[pa.ChunkedArray]:
+    """The texts that are not blank, about `size` bytes at a time. A long one takes several rows."""
+    held: list[pa.Array] = []
+    held_bytes = 0
+    for part in parts:
+        plain = type(part.table) is Lines
+        for texts in _lines(part) if plain else (batch["text"] for batch in read_batches([part])):
+            if (pc.max(pc.binary_length(texts)).as_py() or 0) > ROW_BYTES:
+                texts = pa.array([row for text in texts.to_pylist() for row in cut_text(text)], pa.string())
+            blank = pc.or_(pc.equal(texts, ""), pc.utf8_is_space(texts))
+            held.append(texts.filter(pc.invert(blank)) if blank.true_count else texts)
+            held_bytes += held[-1].nbytes if len(held[-1]) else 0
+            if held_bytes >= size:
+                yield pa.chunked_array(held)
+                held, held_bytes = [], 0
+    if held_bytes:
+        yield pa.chunked_array(held)
+
+
+def cut_text(text: str) -> Iterator[str]:
+    """Pieces of at most ROW_BYTES that join to the text, cut after white space, or else between characters."""
+    data, start = text.encode(), 0
+    while len(data) - start > ROW_BYTES:
+        stop = start + ROW_BYTES
+        end = max(data.rfind(space, start, stop) for space in b" \t\n") + 1
+        if not end:
+            end = stop
+            while data[end] & 0xC0 == 0x80:  # the middle of a character
+                end -= 1
+        yield data[start:end].decode()
+        start = end
+    yield data[start:].decode()
+
+
+def _lines(part: Part) -> Iterator[pa.Array]:
+    """Unlike a table's rows, a corpus's lines may be of any length: text8 is a single one."""
+    unfinished = ""
+    for block in read_text(part.table.file, part.table.settings, part.span):
+        *lines, unfinished = (unfinished + block).split("\n")
+        *pieces, unfinished = cut_text(unfinished)
+        yield pa.array(lines + pieces, pa.string())
+    yield pa.array([unfinished], pa.string())
