@@ -1,0 +1,63 @@
+"""The component that picks a vocabulary's vectors out of a pretrained file, in Beam."""
+
+import functools
+import unicodedata
+
+import apache_beam as beam
+import tensorflow as tf
+from tfx.dsl.component.experimental.annotations import BeamComponentParameter, InputArtifact, OutputArtifact, Parameter
+from tfx.dsl.component.experimental.decorators import component
+from tfx.types.standard_artifacts import Model, TransformGraph
+from tfx.utils import path_utils
+
+from ..config import progress
+from ..config.vectors import VectorSettings
+from ..formats.manifest import EXTRA
+from ..formats.vector_files import VectorFile
+from ..formats.vector_picking import Picked, Picker
+from ..transforms.vocabulary import read_vocabulary
+from ..transforms.words import split_words
+
+PART_BYTES = 64 << 20
+
+
+@component(use_beam=True)
+def VectorIngest(
+    transform_graph: InputArtifact[TransformGraph],
+    vectors: OutputArtifact[Model],
+    path: Parameter[str],
+    settings: Parameter[str],
+    lowercase: Parameter[bool],
+    fingerprint: Parameter[str],
+    beam_pipeline: BeamComponentParameter[beam.Pipeline] = None,
+) -> None:
+    """`fingerprint` puts the file's contents in the cache key."""
+    wanted = read_vocabulary(transform_graph.uri).tokens
+    folder = f"{path_utils.serving_model_dir(vectors.uri)}/{EXTRA}"
+    with beam_pipeline as pipeline:
+        pick_vectors(pipeline, path, VectorSettings.model_validate_json(settings), wanted, lowercase, folder)
+
+
+def pick_vectors(
+    pipeline: beam.Pipeline, path: str, settings: VectorSettings, wanted: list[str], lowercase: bool, folder: str
+) -> None:
+    picker = Picker(VectorFile.open(path, settings), wanted, lowercase, settings.extra_words, _are_tokens)
+    parts = pipeline | beam.Create(picker.source.parts(PART_BYTES)) | beam.MapTuple(picker.read)
+    parts | beam.combiners.ToList() | beam.Map(_save, picker, folder)
+
+
+def _are_tokens(words: list[str]) -> list[bool]:
+    first = _first_tokens()(tf.constant(words, tf.string)).numpy()
+    return [unicodedata.normalize("NFC", token.decode()) == word for token, word in zip(first, words, strict=True)]
+
+
+@functools.cache
+def _first_tokens() -> tf.types.experimental.ConcreteFunction:
+    function = tf.function(lambda words: split_words(words, False).to_tensor(shape=[None, 1])[:, 0], autograph=False)
+    return function.get_concrete_function(tf.TensorSpec([None], tf.string))
+
+
+def _save(parts: list[Picked], picker: Picker, folder: str) -> None:
+    picker.merge(parts).save(folder)
+    if skipped := sum(part.undecodable for part in parts):
+        progress.note(f"Skipped {skipped:,} of the file's words, which are not UTF-8.")

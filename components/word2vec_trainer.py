@@ -1,0 +1,80 @@
+"""The `run_fn` that makes TFX's Trainer train word vectors."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+from tfx.components.trainer.fn_args_utils import FnArgs
+
+from ..config import progress
+from ..config.errors import InputError
+from ..config.word2vec import GATE_KEYS
+from ..formats.manifest import Manifest
+from ..formats.vectors import WordVectors
+from ..models.word2vec.corpus import write_corpus
+from ..models.word2vec.export import Embedder, write_projection
+from ..models.word2vec.job import Job
+from ..models.word2vec.process import training_process
+from ..transforms.vocabulary import Vocabulary, read_vocabulary
+from .artifacts import checkpoint_folder, parquet_files, row_groups
+
+
+def run_fn(fn_args: FnArgs) -> None:
+    config, export = fn_args.custom_config, Path(fn_args.serving_model_dir)
+    with training_process() as train:
+        vocabulary = read_vocabulary(fn_args.transform_output)
+        job = Job(
+            settings=config["word2vec"],
+            seed=config["seed"],
+            cpu_devices=config["cpu_devices"],
+            corpus_words=vocabulary.total,
+            folder=checkpoint_folder(fn_args),
+            tensorboard=config["tensorboard"],
+        )
+        try:
+            _prepare(job, vocabulary, fn_args.train_files)
+            embedder = Embedder(fn_args.transform_output, len(vocabulary.tokens), job.settings.dim)
+            train(job)
+        except InputError:
+            shutil.rmtree(job.folder)  # a rerun would fail in the same way, so there is nothing to resume
+            raise
+
+    facts, (table,) = job.read_checkpoint(tables=1)
+    vectors = WordVectors(vocabulary.tokens, table[:-1])
+    progress.advance(1, "exporting")
+    embedder.export(vectors, export)
+    write_projection(vectors, job.tensorboard)
+    settings = job.settings.model_dump(exclude=GATE_KEYS)
+    sizes = {"corpus_words": vocabulary.total, "vocabulary_size": len(vocabulary.tokens)}
+    Manifest(
+        kind="embeddings",
+        settings={"word2vec": settings, "lowercase": config["lowercase"], "seed": job.seed},
+        training=sizes | facts.model_dump(exclude={"chunks"}),
+    ).write(export)
+    shutil.rmtree(job.folder)
+    progress.note(
+        f"{len(vectors.words):,} vectors from {facts.epochs} epochs, at {facts.words_per_second:,.0f} words a second."
+    )
+
+
+def _prepare(job: Job, vocabulary: Vocabulary, train_files: list[str]) -> None:
+    if len(vocabulary.tokens) < 2:
+        times = job.settings.min_count
+        raise InputError(
+            f"The corpus has {vocabulary.total:,} words, and fewer than two different ones occur {times} times or more"
+            f" (word2vec.min_count). Give more text{', or --set word2vec.min_count=1' if times > 1 else ''}."
+        )
+    np.save(job.counts_file, vocabulary.counts)
+    if not write_corpus(job.corpus_file, _documents(train_files)):
+        raise InputError(
+            "No document of the corpus holds two words of the vocabulary, so no word has a context. "
+            "Put a whole sentence or more on each line, or lower word2vec.min_count."
+        )
+
+
+def _documents(train_files: list[str]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for table in row_groups(parquet_files(train_files)):
+        for ids in table["ids"].chunks:
+            yield ids.flatten().to_numpy(), pc.list_value_length(ids).to_numpy()

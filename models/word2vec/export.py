@@ -1,0 +1,51 @@
+"""The embeddings SavedModel, and the same vectors as files."""
+
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_transform as tft
+from tensorboard.plugins import projector
+
+from ...formats.manifest import EXTRA
+from ...formats.vector_text import TEXT_FILE, write_text
+from ...formats.vectors import WordVectors
+from ..warmup import write_warmup
+
+PROJECTED_WORDS = 10_000
+
+
+class Embedder(tf.Module):
+    """Raw texts to the mean vector of their known words, or zeros. It can be built before the vectors exist."""
+
+    def __init__(self, transform_graph: str, words: int, dim: int) -> None:
+        super().__init__()
+        self.transform = tft.TFTransformOutput(transform_graph).transform_features_layer()
+        self.matrix = tf.Variable(np.zeros((words, dim), np.float32), trainable=False)
+        texts = tf.TensorSpec([None], tf.string, "text")
+        self.signature = tf.function(self._embed, autograph=False).get_concrete_function(texts)
+
+    def _embed(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
+        ids = self.transform({"text": text})["ids"]
+        means = tf.sparse.segment_mean(self.matrix, ids.values, ids.value_rowids(), num_segments=tf.size(text))
+        return {"embedding": means}
+
+    def export(self, vectors: WordVectors, folder: Path) -> None:
+        self.matrix.assign(vectors.matrix)
+        tf.saved_model.save(self, str(folder), signatures={"serving_default": self.signature})
+        vectors.save(folder / EXTRA)
+        write_text(vectors, folder / EXTRA / TEXT_FILE)
+        write_warmup(folder)
+
+
+def write_projection(vectors: WordVectors, tensorboard: Path) -> None:
+    """The commonest words, for TensorBoard's embedding projector."""
+    words, matrix = vectors.words[:PROJECTED_WORDS], vectors.matrix[:PROJECTED_WORDS]
+    config = projector.ProjectorConfig()
+    shown = config.embeddings.add(
+        tensor_name="word2vec", tensor_path="vectors.bytes", metadata_path="words.tsv", tensor_shape=matrix.shape
+    )
+    tensorboard.mkdir(parents=True, exist_ok=True)
+    matrix.tofile(tensorboard / shown.tensor_path)
+    (tensorboard / shown.metadata_path).write_text("".join(f"{word}\n" for word in words), "utf-8")
+    projector.visualize_embeddings(str(tensorboard), config)
