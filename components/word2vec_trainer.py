@@ -25,13 +25,14 @@ def run_fn(fn_args: FnArgs) -> None:
     config, export = fn_args.custom_config, Path(fn_args.serving_model_dir)
     with training_process() as train:
         vocabulary = read_vocabulary(fn_args.transform_output)
+        folder = checkpoint_folder(fn_args)
         job = Job(
             settings=config["word2vec"],
             seed=config["seed"],
             cpu_devices=config["cpu_devices"],
             corpus_words=vocabulary.total,
-            folder=checkpoint_folder(fn_args),
-            tensorboard=config["tensorboard"],
+            folder=folder,
+            tensorboard=Path(config["tensorboard"]) / f"word2vec-{folder.name[:8]}",
         )
         try:
             _prepare(job, vocabulary, fn_args.train_files)

@@ -36,6 +36,8 @@ class WordVectors:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        if not (folder / MATRIX_FILE).exists():
+            raise InputError(f"{folder} holds no word vectors. Name a workspace or a version made by textmill embed.")
         words = (folder / WORDS_FILE).read_bytes().decode().split("\n")[:-1]
         return cls(words, np.load(folder / MATRIX_FILE))
 
@@ -87,4 +89,4 @@ class WordVectors:
 
     @cached_property
     def _folded_rows(self) -> dict[str, int]:
-        return {fold(word): row for row, word in reversed(self._rows.items())}
+        return {fold(word): row for word, row in reversed(self._rows.items())}
