@@ -11,6 +11,7 @@ from apache_beam.io.filesystems import FileSystems
 from tfx.components.trainer.fn_args_utils import FnArgs
 from tfx.dsl.io import fileio
 from tfx.types import Artifact, artifact_utils
+from tfx.utils import path_utils
 
 BATCH_BYTES = 1 << 20
 BATCH_ROWS = 4096
@@ -33,17 +34,21 @@ def read_table(path: str, columns: list[str] | None = None) -> pa.Table:
         return pq.ParquetFile(file).read(columns)
 
 
-def row_groups(paths: Iterable[str]) -> Iterator[pa.Table]:
+def row_groups(paths: Iterable[str], columns: list[str] | None = None) -> Iterator[pa.Table]:
     for path in paths:
         with FileSystems.open(path) as file:
             parquet = pq.ParquetFile(file)
-            yield from map(parquet.read_row_group, range(parquet.num_row_groups))
+            yield from (parquet.read_row_group(group, columns) for group in range(parquet.num_row_groups))
 
 
 def text_batches(table: pa.Table) -> Iterator[pa.RecordBatch]:
     """Runs of rows with about a megabyte of text each."""
     rows = table.num_rows * BATCH_BYTES // max(table["text"].nbytes, 1)
     yield from (batch for batch in table.combine_chunks().to_batches(min(max(rows, 1), BATCH_ROWS)) if batch.num_rows)
+
+
+def export_folder(model: Artifact) -> Path:
+    return Path(path_utils.serving_model_dir(model.uri))
 
 
 def checkpoint_folder(fn_args: FnArgs) -> Path:

@@ -5,6 +5,9 @@ from tfx.utils import io_utils
 
 from ..formats.verdict import Verdict
 
+PRIVATE = "private"
+"""A folder in the artifact, whose files the Pusher keeps beside the version but outside its export."""
+
 
 def write_verdict(blessing: Artifact, verdict: Verdict) -> None:
     """Stock components read the marker file and `blessed`; `textmill runs` reads `verdict`."""

@@ -1,4 +1,6 @@
-"""The error that users see."""
+"""The errors that users see."""
+
+from pathlib import Path
 
 
 class InputError(Exception):
@@ -7,3 +9,10 @@ class InputError(Exception):
     def __init__(self, message: str) -> None:
         super().__init__(message)
         self.message = message  # Beam appends its stage's name to `args`
+
+
+class PipelineError(Exception):
+    """A step failed through no fault of the input; the command exits with status 1."""
+
+    def __init__(self, message: str, log: Path) -> None:
+        super().__init__(f"{message}\nThe full log is {log}")

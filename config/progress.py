@@ -3,17 +3,17 @@
 import json
 import logging
 import os
-from pathlib import Path
 
-EVENTS_FILE = "TEXTMILL_EVENTS"
-"""The environment variable that names the file which the waiting command follows."""
+FOLLOWED = "TEXTMILL_FOLLOWED"
+"""The environment variable that is set when a command is reading this process's output."""
+MARK = "\x1etextmill "
+"""Tells an event from the frameworks' log lines."""
 
 
 def emit(kind: str, **fields: object) -> None:
     line = json.dumps({"kind": kind, **fields})
-    if path := os.environ.get(EVENTS_FILE):
-        with Path(path).open("a", encoding="utf-8") as events:
-            events.write(line + "\n")
+    if os.environ.get(FOLLOWED):
+        os.write(1, f"{MARK}{line}\n".encode())
     else:
         logging.getLogger("textmill").info(line)
 

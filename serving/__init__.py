@@ -1,0 +1,5 @@
+"""Load and query what textmill has published."""
+
+from .classifier import Classifier, load
+
+__all__ = ["Classifier", "load"]

@@ -20,7 +20,14 @@ def move_into_place(draft: Path, target: Path) -> None:
     sync(target.parent)
 
 
+def write_bytes(target: Path, content: bytes) -> None:
+    draft = target.with_name(f".{target.name}.{os.getpid()}.draft")
+    try:
+        draft.write_bytes(content)
+        move_into_place(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def write_text(target: Path, text: str) -> None:
-    draft = target.with_name(f".{target.name}.draft")
-    draft.write_text(text, "utf-8")
-    move_into_place(draft, target)
+    write_bytes(target, text.encode(errors="surrogateescape"))

@@ -19,7 +19,8 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 class Record(BaseModel):
     """What the workspace knows of a version, beside the export."""
 
-    digest: str = ""
+    graph_digest: str = ""
+    """Of saved_model.pb as it was published."""
     run_id: str = ""
     forced: bool = False
     restored_from: int | None = None

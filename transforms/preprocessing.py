@@ -42,7 +42,7 @@ def for_classifier(inputs: Features, custom_config: dict[str, Any]) -> Features:
         model = base64.b64decode(plan.subword_model)
         sequences["subword"] = tft.make_and_track_object(lambda: Subwords(model, plan.text.lowercase)).encode(texts)
 
-    features = {name: ids.to_tensor(0, [None, plan.max_length]) for name, ids in sequences.items()}
+    features = {name: ids.to_tensor(0, shape=[None, plan.max_length]) for name, ids in sequences.items()}
     if longest := plan.bags.get("word_ngrams"):
         features["word_ngrams"] = ngrams.word_ngrams(words, longest)
     if longest := plan.bags.get("char_ngrams"):

@@ -90,6 +90,7 @@ class _WriteVocabulary(tft_beam.experimental.PTransformAnalyzer):
 
 def _write(counts: Counter[bytes], path: str, min_count: int, size: int | None) -> str:
     kept = sorted((-count, token) for token, count in counts.items() if count >= min_count)[:size]
+    tf.io.gfile.makedirs(path.rpartition("/")[0])
     with tf.io.gfile.GFile(path, "wb") as file:
         file.write(b"".join(b"%s\t%d\n" % (token, -count) for count, token in [(-counts.total(), HEADER), *kept]))
     return path

@@ -1,0 +1,50 @@
+"""The `textmill` command. Verbs import the frameworks only when they run, so that help and mistakes answer at once."""
+
+import signal
+import sys
+import traceback
+
+import typer
+
+from ..config.errors import InputError, PipelineError
+from .analogy import analogy
+from .embed import embed
+from .neighbors import neighbors
+from .evaluate import evaluate
+from .output import say
+from .predict import predict
+from .train import train
+
+app = typer.Typer(
+    help="Turn text files into gated, served models. Start with: textmill demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+for verb in (train, embed, predict, evaluate, neighbors, analogy):
+    app.command()(verb)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app()
+    except InputError as error:
+        _fail(error.message, 2)
+    except PipelineError as error:
+        _fail(f"A step failed. {error}", 1)
+    except OSError as error:
+        _fail(
+            f"{error.strerror}{f': {error.filename}' if error.filename else ''}." if error.strerror else str(error), 2
+        )
+    except Exception as error:
+        _fail(f"{type(error).__name__}: {error}\nThis is a fault in textmill; --verbose shows where.", 1)
+
+
+def _fail(message: str, status: int) -> None:
+    if "--verbose" in sys.argv:
+        traceback.print_exc()
+    say(f"Error: {message}", "red", stderr=True)
+    sys.exit(status)

@@ -1,0 +1,55 @@
+"""The options that several verbs share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ..config.settings import Settings, load_settings, parse_overrides
+
+Out = Annotated[Path, Option("--out", metavar="DIR", help="The workspace, which keeps models and reusable steps.")]
+WorkspaceDir = Annotated[Path, Argument(metavar="DIR", help="The folder that was given to --out.")]
+ModelDir = Annotated[Path, Argument(metavar="DIR", help="A workspace, or one version's folder.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Verbose = Annotated[bool, Option("--verbose", help="Show the frameworks' logs and any traceback.")]
+
+Config = Annotated[Path | None, Option(metavar="FILE", help="Settings in YAML; `textmill init` writes such a file.")]
+Set = Annotated[list[str] | None, Option("--set", metavar="SECTION.KEY=VALUE", help="One setting. May be repeated.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The encoding of text files.", show_default="utf-8")]
+TextColumn = Annotated[list[str] | None, Option(metavar="NAME", help="The text's column. Repeat it to join several.")]
+LabelColumn = Annotated[str | None, Option(metavar="NAME", help="The label's column.")]
+
+Test = Annotated[str | None, Option(metavar="DATA", help="Rows for the gate, in place of a held-out share.")]
+Validation = Annotated[
+    str | None, Option(metavar="DATA", help="Rows for early stopping, in place of a held-out share.")
+]
+Model = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="auto, ngram, average, cnn, bigru, bilstm, or your own module:function.",
+        show_default="auto",
+    ),
+]
+Vectors = Annotated[str | None, Option(metavar="FILE|WORKSPACE|word2vec", help="Word vectors to start from.")]
+Corpus = Annotated[str | None, Option(metavar="PATH", help="Raw text for --vectors word2vec to learn from.")]
+Force = Annotated[bool, Option("--force", help="Publish despite the gate's reasons. It is recorded.")]
+NoPush = Annotated[bool, Option("--no-push", help="Only judge; publish nothing.")]
+
+
+def settings_from(
+    config: Path | None,
+    assignments: list[str] | None,
+    encoding: str | None,
+    text_column: list[str] | None,
+    label_column: str | None,
+    more: dict[str, Any] | None = None,
+) -> Settings:
+    """Flags win over --set, which wins over the file."""
+    flags = {
+        "data.encoding": encoding,
+        "data.text_column": text_column,
+        "data.label_column": label_column,
+        **(more or {}),
+    }
+    return load_settings(config, parse_overrides(assignments or []) | {key: v for key, v in flags.items() if v})

@@ -1,0 +1,70 @@
+"""Printing. Users' text is shown as text: never as markup, and never as a terminal's control codes."""
+
+import contextlib
+import json
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.console import Console
+from rich.table import Table
+
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+METRIC_NAMES = {"macro_f1": "macro-F1", "micro_f1": "micro-F1"}
+
+
+def console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def printable(text: object) -> str:
+    return CONTROL.sub(lambda found: repr(found[0])[1:-1], str(text))
+
+
+def one_line(text: object) -> str:
+    return printable(re.sub(r"[\t\r\n]+", " ", str(text)))
+
+
+def say(text: str = "", style: str | None = None, stderr: bool = False) -> None:
+    console(stderr).print(printable(text), style=style)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for name in header:
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(*map(one_line, row))
+    Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def command(*words: object) -> str:
+    return shlex.join(["textmill", *map(str, words)])
+
+
+def describe_metrics(metrics: dict[str, float], shares: bool = True) -> str:
+    named = ((METRIC_NAMES.get(name, name.replace("_", " ")), value) for name, value in metrics.items())
+    return ", ".join(f"{name} {value:.1%}" if shares else f"{name} {value:,.6g}" for name, value in named)
+
+
+@contextlib.contextmanager
+def quiet_frameworks(verbose: bool) -> Iterator[None]:
+    """TensorFlow's native code writes to descriptor 2 whatever its log level is."""
+    if verbose:
+        yield
+        return
+    sys.stderr.flush()
+    saved = os.dup(2)
+    with open(os.devnull, "w") as nowhere, contextlib.redirect_stderr(nowhere):  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)

@@ -1,0 +1,67 @@
+"""Runs a job and says how it ended."""
+
+import os
+from pathlib import Path
+
+import typer
+
+from ..config.job import Job
+from ..pipeline.local import run_job
+from ..pipeline.result import Result
+from .output import command, describe_metrics, print_json, say
+from .steps import show_steps
+
+ENDINGS = {
+    "published": "Published version {version}.",
+    "forced": "Published version {version} by force, although the gate refused it:",
+    "unchanged": "Nothing to publish: version {version} is this same model.",
+    "held": "Not published: a rollback holds version {version}.",
+    "judged": "Not published, as --no-push asked.",
+    "refused": "Refused by the gate:",
+}
+
+
+def run_and_report(job: Job, as_json: bool, verbose: bool) -> Result:
+    with show_steps(verbose) as listener:
+        result = run_job(job, listener)
+    report(result, job, as_json)
+    return result
+
+
+def report(result: Result, job: Job, as_json: bool) -> None:
+    if as_json:
+        print_json(result.model_dump(mode="json", exclude_unset=True))
+    else:
+        _describe(result, job)
+    if result.exit_status:
+        raise typer.Exit(result.exit_status)
+
+
+def _describe(result: Result, job: Job) -> None:
+    say(stderr=True)
+    if result.rows and result.metrics:
+        say(f"Score    {describe_metrics(result.metrics)}, on {result.rows['test']:,} test rows")
+    elif result.words_per_second:
+        say(
+            f"Score    {describe_metrics(result.metrics | {'words_per_second': round(result.words_per_second)}, False)}"
+        )
+    ending = ENDINGS[result.outcome].format(version=result.version)
+    say(
+        f"Verdict  {'Fit to serve. ' if result.blessed else ''}{ending}", "bold green" if result.blessed else "bold red"
+    )
+    for reason in result.reasons:
+        say(f"         - {reason}")
+    kept = "" if result.outcome in ("published", "forced", "unchanged") else " is still served"
+    say(f"Model    {_short(result.model_dir)}{kept}" if result.model_dir else "Model    none is served")
+    say(f"Report   {_short(result.report)}")
+    if result.outcome == "held":
+        say(f"Next     {command('rollback', job.out, '--release', '--model', job.kind)}")
+    elif result.outcome == "refused":
+        say("Next     fix the cause and run again, or add --force to publish anyway")
+    elif result.model_dir:
+        verb, argument = ("predict", "some text") if job.verb == "train" else ("neighbors", "WORD")
+        say(f"Next     {command(verb, job.out, argument)}")
+
+
+def _short(path: Path) -> str:
+    return min(str(path), os.path.relpath(path), key=len)

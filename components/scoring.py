@@ -1,0 +1,44 @@
+"""Running an export over the raw test texts, in Beam."""
+
+import hashlib
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+
+import apache_beam as beam
+import pyarrow as pa
+import pyarrow.parquet as pq
+from apache_beam.io.filesystems import FileSystems
+from tfx.dsl.io import fileio
+
+from ..formats.digests import model_digest
+from ..serving.classifier import Classifier
+from .answers import answer_table
+from .artifacts import read_table
+
+
+def score(export: Path, files: list[str], cache: str, make_pipeline: Callable[[], beam.Pipeline]) -> pa.Table:
+    """The answers to every row of `files`, in order. Those of the same model on the same files are reused."""
+    folder = f"{cache}/{hashlib.sha256(repr([model_digest(export), files]).encode()).hexdigest()[:16]}"
+    jobs = [(source, f"{folder}/{place}.parquet") for place, source in enumerate(files)]
+    if missing := [job for job in jobs if not fileio.exists(job[1])]:
+        fileio.makedirs(folder)
+        with make_pipeline() as pipeline:
+            pipeline | beam.Create(missing) | beam.ParDo(_Score(str(export)))
+    return pa.concat_tables(read_table(target) for _, target in jobs)
+
+
+class _Score(beam.DoFn):
+    def __init__(self, export: str) -> None:
+        self.export = export
+
+    def setup(self) -> None:
+        self.classifier = Classifier(Path(self.export))
+
+    def process(self, job: tuple[str, str]) -> None:
+        source, target = job
+        answers = answer_table(self.classifier, read_table(source, ["text"])["text"].to_pylist())
+        draft = f"{target}.{uuid.uuid4().hex}"
+        with FileSystems.create(draft) as file:
+            pq.write_table(answers, file)
+        FileSystems.rename([draft], [target])

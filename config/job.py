@@ -1,0 +1,32 @@
+"""One request to run the pipeline."""
+
+from pathlib import Path
+from typing import Literal
+
+from .section import Section
+from .settings import Settings
+
+WORD2VEC = "word2vec"
+
+
+class Job(Section):
+    verb: Literal["train", "embed"]
+    out: Path
+    data: str
+    """Labelled texts for `train`, a corpus for `embed`."""
+    test: str | None = None
+    validation: str | None = None
+    vectors: str | None = None
+    """A file, a workspace, or `word2vec` to train them."""
+    corpus: str | None = None
+    force: bool = False
+    push: bool = True
+    settings: Settings = Settings()
+
+    @property
+    def kind(self) -> Literal["classifier", "embeddings"]:
+        return "classifier" if self.verb == "train" else "embeddings"
+
+    @property
+    def trains_vectors(self) -> bool:
+        return self.verb == "embed" or self.vectors == WORD2VEC or self.corpus is not None

@@ -1,0 +1,118 @@
+"""All the settings, and how a file and the command line's overrides become them."""
+
+import difflib
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from .classifier import ClassifierSettings
+from .data import DataSettings
+from .errors import InputError
+from .gate import GateSettings
+from .runtime import RuntimeSettings
+from .section import Section
+from .text import TextSettings
+from .vectors import VectorSettings
+from .word2vec import Word2VecSettings
+
+
+class Settings(Section):
+    data: DataSettings = DataSettings()
+    text: TextSettings = TextSettings()
+    word2vec: Word2VecSettings = Word2VecSettings()
+    vectors: VectorSettings = VectorSettings()
+    classifier: ClassifierSettings = ClassifierSettings()
+    gate: GateSettings = GateSettings()
+    runtime: RuntimeSettings = RuntimeSettings()
+
+    def changed(self) -> dict[str, Any]:
+        """What differs from the defaults, less the options that may hold credentials."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={"runtime": {"beam_args"}, "kubeflow": True})
+
+
+class _AsTyped(yaml.SafeLoader):
+    """Leaves scalars as text for pydantic to convert, so that a label `no` or a column `007` stays itself."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        start: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for start, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for place, (key, _) in enumerate(node.value):
+            if key.value in keys[:place]:
+                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def load_settings(base: Mapping[str, Any] | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
+    """`base` is a YAML file or its content. `overrides` has keys such as `classifier.epochs`."""
+    content = _read_file(base) if isinstance(base, Path) else base or {}
+    tree: dict[str, Any] = {}
+    for name, value in [*content.items(), *(overrides or {}).items()]:
+        section, _, key = str(name).partition(".")
+        if not key and not isinstance(value, Mapping | None):
+            raise InputError(f"`{name}` is not a section of settings. Write section.key, as in classifier.epochs=5.")
+        tree.setdefault(section, {}).update({key: value} if key else value or {})
+    try:
+        return Settings.model_validate(tree)
+    except ValidationError as error:
+        raise InputError("\n".join(dict.fromkeys(map(_explain, error.errors())))) from None
+
+
+def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {key} has no value. Write it as --set section.key=value.")
+        structured = value.startswith(("[", "{")) or value == "null"
+        overrides[key.strip()] = _parse(value, f"--set {key}") if structured else value
+    return overrides
+
+
+def _read_file(path: Path) -> Mapping[str, Any]:
+    try:
+        content = _parse(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read the settings file {path}: {error.strerror}.") from None
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path} must hold sections such as `classifier:`. `textmill init` writes an example.")
+    return content or {}
+
+
+def _parse(text: str | bytes, where: str) -> Any:
+    try:
+        return yaml.load(text, _AsTyped)
+    except yaml.MarkedYAMLError as error:  # its own message quotes the line, which may hold a credential
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{where}, line {line}, is not valid YAML: {error.problem}.") from None
+    except yaml.YAMLError:
+        raise InputError(f"{where} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _explain(error: Any) -> str:
+    model: Any = Settings
+    path, known = [], []
+    for part in error["loc"]:
+        if isinstance(part, str) and model:
+            known = list(model.model_fields)
+            path.append(part)
+            annotation = model.model_fields[part].annotation if part in known else None
+            nested = [kind for kind in (annotation, *get_args(annotation)) if isinstance(kind, type)]
+            model = next((kind for kind in nested if issubclass(kind, BaseModel)), None)
+    name = ".".join(path)
+    if error["type"] == "extra_forbidden":
+        close = difflib.get_close_matches(path[-1], known, 1)
+        advice = f"Did you mean `{close[0]}`?" if close else f"The choices are {', '.join(known)}."
+        return f"Unknown setting `{name}`. {advice}"
+    problem = re.sub("^Value error, ", "", error["msg"])
+    hidden = isinstance(error["input"], dict) or path[-1] in ("beam_args", "token")
+    given = "" if hidden else f" is {error['input']!r}"
+    brackets = " Write it as [a, b]." if error["type"] == "list_type" else ""
+    return f"Setting `{name}`{given}: {problem}.{brackets}"

@@ -1,0 +1,1 @@
+"""The text classifiers, their one training loop and their export."""

@@ -1,0 +1,67 @@
+"""A linear model on weighted word and character n-grams."""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from .blueprint import Blueprint, Recipe
+from .layers import Table
+from .lexicon import hash_table
+from .network import Features, Network
+from .ngram_weights import weigh_ngrams
+from .rows import Rows
+
+RECIPE = Recipe(
+    epochs=6, patience=6, batch_size=32, optimizer="sgd", learning_rate=9.6, dropout=0.3, hinge=True, decay=True
+)
+MOST_NGRAMS, MOST_PARAMETERS = 2_000_000, 12_000_000
+BIAS_SCALE = 0.15
+"""The bias is in every row, so at full scale it would need a far lower learning rate than the n-grams."""
+
+
+class Linear(keras.Model):
+    def __init__(self, scales: Sequence[np.ndarray], outputs: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout, self.seed = dropout, keras.random.SeedGenerator()
+        self.scales = [Table(scale[:, None], trainable=False, name=f"scale_{i}") for i, scale in enumerate(scales)]
+        self.kernels = [
+            Table(np.zeros((len(s), outputs), np.float32), name=f"ngrams_{i}") for i, s in enumerate(scales)
+        ]
+        self.bias = self.add_weight(shape=(outputs,), initializer="zeros", name="bias")
+
+    def logits(self, bags: Sequence[tf.RaggedTensor], training: bool) -> tf.Tensor:
+        """Each bag holds a text's rows, 0 for an unknown n-gram. A text's weights in a bag have length 1."""
+        logits = self.bias.value * BIAS_SCALE
+        for bag, scale, kernel in zip(bags, self.scales, self.kernels, strict=True):
+            texts, rows = tf.cast(bag.nrows(), tf.int32), bag.values
+            text = tf.searchsorted(bag.row_splits[1:], tf.range(tf.size(rows, tf.int64)), side="right")
+            weights = scale(rows)[:, 0]
+            norm = tf.math.rsqrt(tf.math.unsorted_segment_sum(weights * weights, text, texts) + 1e-12)
+            if training and self.dropout:
+                kept = tf.where(keras.random.uniform(tf.shape(rows), seed=self.seed) >= self.dropout)[:, 0]
+                rows, text, norm = tf.gather(rows, kept), tf.gather(text, kept), norm / (1 - self.dropout)
+            distinct, place = tf.unique(rows)
+            scaled = kernel(distinct) * scale(distinct)
+            total = tf.sparse.segment_sum(scaled, place, text, num_segments=texts)
+            logits += total * norm[:, None]
+        return logits
+
+
+class NgramNetwork(Network):
+    pads = False
+
+    def __init__(self, blueprint: Blueprint, features: Sequence[str], rows: Rows) -> None:
+        settings = blueprint.settings
+        limit = settings.max_ngrams or min(MOST_NGRAMS, MOST_PARAMETERS // blueprint.outputs)
+        weighed = [weigh_ngrams(rows, feature, settings.weighting, limit) for feature in features]
+        self.features = features
+        self.tables = [hash_table(keys, np.arange(len(keys)) + 1, 0) for keys, _ in weighed]
+        scales = [np.append(0, scale).astype(np.float32) for _, scale in weighed]
+        self.model = Linear(scales, blueprint.outputs, blueprint.recipe.dropout)
+
+    def logits(self, features: Features, training: bool) -> tf.Tensor:
+        bags = [features[name] for name in self.features]
+        rows = [bag.with_values(table.lookup(bag.values)) for bag, table in zip(bags, self.tables, strict=True)]
+        return self.model.logits(rows, training)

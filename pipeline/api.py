@@ -1,0 +1,101 @@
+"""`train` and `embed` for Python programs. They make the same job as the commands do, and run it the same way."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from ..config.errors import InputError
+from ..config.job import Job
+from ..config.settings import Settings, load_settings
+from ..serving import durable
+from .local import Listener, run_job
+from .result import Result
+from .workspace import Workspace
+
+if TYPE_CHECKING:
+    import pandas
+    from tfx.orchestration.pipeline import Pipeline
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = "PathLike | pandas.DataFrame"
+SettingsLike: TypeAlias = Settings | Mapping[str, Any] | PathLike | None
+"""A Settings object, a YAML file, or a dict such as {"classifier": {"epochs": 5}} or {"classifier.epochs": 5}."""
+
+
+def train(
+    data: Source,
+    out: PathLike,
+    *,
+    test: "Source | None" = None,
+    validation: "Source | None" = None,
+    model: str | None = None,
+    vectors: PathLike | None = None,
+    corpus: "Source | None" = None,
+    settings: SettingsLike = None,
+    force: bool = False,
+    push: bool = True,
+    listener: Listener | None = None,
+) -> Result:
+    """Train a classifier and publish it if the gate agrees. A refusal is a result; bad input raises InputError."""
+    sources = {"data": data, "test": test, "validation": validation, "vectors": vectors, "corpus": corpus}
+    return run_job(make_job("train", out, settings, model=model, force=force, push=push, **sources), listener)
+
+
+def embed(
+    corpus: Source,
+    out: PathLike,
+    *,
+    settings: SettingsLike = None,
+    force: bool = False,
+    push: bool = True,
+    listener: Listener | None = None,
+) -> Result:
+    """Train word vectors and publish them if the gate agrees."""
+    return run_job(make_job("embed", out, settings, force=force, push=push, data=corpus), listener)
+
+
+def make_job(
+    verb: Literal["train", "embed"],
+    out: PathLike,
+    settings: SettingsLike = None,
+    *,
+    model: str | None = None,
+    force: bool = False,
+    push: bool = True,
+    **sources: "Source | None",
+) -> Job:
+    """`sources` are `data` and, for `train`, any of `test`, `validation`, `vectors` and `corpus`."""
+    if isinstance(settings, Settings):
+        settings = settings.model_dump()
+    base = Path(settings) if isinstance(settings, str | os.PathLike) else settings
+    checked = load_settings(base, {"classifier.model": model} if model else {})
+    paths = {name: _as_path(source, Path(out)) for name, source in sources.items() if source is not None}
+    return Job(verb=verb, out=Path(out), settings=checked, force=force, push=push, **paths)
+
+
+def tfx_pipeline(job: Job, run_id: str) -> "Pipeline":
+    """The job's TFX pipeline, for a runner of your choice. Build it anew for each run, with a new `run_id`."""
+    from . import preflight
+    from .graph import build_pipeline
+
+    preflight.check(job)
+    Workspace.create(job.out)
+    return build_pipeline(job, run_id)
+
+
+def _as_path(source: Source, out: Path) -> str:
+    """A data frame becomes a Parquet file in the workspace, named after its content so that a rerun is cached."""
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    try:
+        content = source.rename(columns=str).to_parquet(index=False)
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"The data frame cannot be stored: {error}. Give each column one type, as with astype(str)."
+        ) from None
+    path = Workspace.create(out).inputs / f"{hashlib.sha256(content).hexdigest()[:16]}.parquet"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    durable.write_bytes(path, content)
+    return str(path)

@@ -1,0 +1,16 @@
+"""What follows a run's last step."""
+
+from ..config.job import Job
+from .clean import clean
+from .history import History
+from .result import Result
+from .workspace import Workspace
+
+
+def finish(job: Job, run_id: str) -> Result:
+    workspace = Workspace(job.out)
+    run = History(workspace).run(run_id)
+    result = Result.of(run, workspace)
+    if keep := job.settings.runtime.keep_runs:
+        clean(workspace, keep)
+    return result
