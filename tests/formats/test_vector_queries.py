@@ -43,7 +43,7 @@ def test_neighbours_and_analogies_are_gensims():
 def test_a_query_matches_across_case_and_composition_or_gets_a_hint():
     vectors = WordVectors(["Apple", "apple", "café"], VECTORS.matrix[:3])
     assert [vectors.row(word) for word in ("apple", "APPLE", "CAFE\u0301")] == [1, 0, 2]
-    with pytest.raises(InputError, match="'aple' is not among the 3 words.*Did you mean apple"):
+    with pytest.raises(InputError, match=r"'aple' is not among the 3 words.*Did you mean apple"):
         vectors.neighbors("aple")
 
 
