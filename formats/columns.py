@@ -20,7 +20,7 @@ _LABEL = (
     {"label", "labels"},
     {"category", "categories", "class", "target", "sentiment", "intent", "topic", "tag", "tags", "polarity", "emotion"},
 )
-_IDS = re.compile(r"|(.* )?(id|idx|index|uuid|key|no|date|time|timestamp)|#|unnamed: \d+")
+_IDS = re.compile(r"(.* )?(id|idx|index|uuid|key|no|date|time|timestamp)|#|unnamed: \d+")
 
 
 @dataclass
@@ -83,9 +83,10 @@ def choose_columns(table: Table, *, labelled: bool, required: dict[str, str], op
     if label is None and not labelled and not texts:  # a label column still shows which the other one is
         taken |= {index for index, name in enumerate(table.names) if fold(name) in _LABEL[0] | _LABEL[1]}
     taken |= {*texts, label}
-    spare = [i for i, name in enumerate(table.names) if i not in taken and not _IDS.fullmatch(fold(name))]
-    spare = [index for index in spare if index not in others.values()]
-    if len(spare) == 1 and taken != {None}:
+    # Of just two columns, the one that is known shows what the other is.
+    named = [index for index, name in enumerate(table.names) if name.strip() and index not in others.values()]
+    spare = [index for index in named if index not in taken and not _IDS.fullmatch(fold(table.names[index]))]
+    if len(named) == 2 and len(spare) == 1 and not taken.isdisjoint(named):
         if not texts:
             texts = spare
         elif labelled and label is None:

@@ -129,8 +129,10 @@ def looks_delimited(head: str, settings: DataSettings) -> bool:
     """For a file whose name does not say: it has a header that names its columns, above rows of that width."""
     for delimiter in settings.delimiter or "\t,;|":
         rows, _ = _sample(head, delimiter)
-        named = settings.column_names or find_named_header(rows[:5], settings) is not None
-        if named and _evenness(rows) > 0.6:
+        index = find_named_header(rows[:5], settings)
+        header = settings.column_names or ([] if index is None else rows[index])
+        widths = [len(row) for row in rows if row]
+        if len(header) > 1 and widths.count(len(header)) > max(1, 0.6 * len(widths)):
             return True
     return False
 
@@ -173,7 +175,13 @@ def _has_literal_quotes(lines: list[str], width: int) -> bool:
     """Many TSV writers quote nothing. Then each line is a row, and a text may open a quotation and not end with it."""
     rows = [line.split("\t") for line in lines[:-1] if line]
     stray = (cell[:1] == '"' and not _WELL_QUOTED.fullmatch(cell) for row in rows for cell in row)
-    return width > 1 and all(len(row) == width for row in rows) and any(stray)
+    if width == 1 or any(len(row) != width for row in rows) or not any(stray):
+        return False
+    try:
+        list(_reader(lines, "\t", quoted=True, strict=True))
+    except csv.Error:
+        return True
+    return False  # both readings work, and the rows where they differ are refused
 
 
 def _reader(lines: Iterable[str], delimiter: str, quoted: bool, **options: Any) -> Any:

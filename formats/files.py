@@ -57,11 +57,21 @@ class File:
             codec = _codec(stored)
             stream = stack.enter_context(codec.open(stored)) if codec else stored
             stream.seek(position := start)
+            probed = False
             while block := stream.read(size if stop is None else min(size, stop - position)):
                 position += len(block)
                 if codec:
                     check_expansion(str(self), stored.tell(), position, settings)
+                    if not probed and position > stored.tell() * settings.max_expansion:
+                        self._probe(codec, settings)
+                        probed = True
                 yield block
+
+    def _probe(self, codec: Any, settings: DataSettings) -> None:
+        """Unpack without parsing, to refuse in a second what would otherwise be millions of rows."""
+        with self.open() as stored, codec.open(stored) as stream:
+            while stream.read(1 << 20):
+                check_expansion(str(self), stored.tell(), stream.tell(), settings)
 
     def has_random_access(self) -> bool:
         with self.open() as stored:

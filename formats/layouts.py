@@ -43,16 +43,19 @@ def open_table(file: File, settings: DataSettings) -> Table:
         from .workbook import Workbook
 
         return Workbook.open(file, settings)
-    head = read_head(file, settings)
+    # A wrong format is the first thing to say. A bad byte is refused when the header or the rows are read.
+    head = read_head(file, settings, errors="replace")
     if file.suffix in _JSON:
         return (JsonArray if head.lstrip().startswith("[") else JsonLines)(file, settings)
-    if file.suffix not in _DELIMITED and looks_like_json_lines(head):
+    if file.suffix in _DELIMITED:
+        delimited = not re.match(r"__label__[^\s,;]+ ", head)
+    elif looks_like_json_lines(head):
         return JsonLines(file, settings)
-    if file.suffix in _DELIMITED and not head.startswith("__label__"):
-        return Delimited.open(file, settings, head)
-    if looks_like_fasttext(head):
-        return FastText(file, settings)
-    return Delimited.open(file, settings, head) if looks_delimited(head, settings) else Lines(file, settings)
+    else:
+        delimited = looks_delimited(head, settings)
+    if delimited:
+        return Delimited.open(file, settings, read_head(file, settings))
+    return (FastText if looks_like_fasttext(head) else Lines)(file, settings)
 
 
 def data_files(files: list[File], notes: list[str]) -> list[File]:
@@ -138,8 +141,9 @@ def _distinct_parts(files: list[File]) -> list[str]:
 
 
 def _refuse_splits(source: str, names: list[str]) -> None:
-    splits = sorted({word for name in names for word in re.findall("[a-z]+", name.lower())} & _SPLIT_NAMES)
-    if len(splits) > 1 and splits != ["testing", "training"] and {"train", "training"} & set(splits):
+    found = [_SPLIT_NAMES.intersection(re.findall("[a-z]+", name.lower())) for name in names]
+    splits = sorted(set().union(*found))
+    if len(splits) > 1 and 2 * sum(map(bool, found)) > len(names):  # among many classes, `training` may be one
         raise InputError(
             f"{source} holds splits ({', '.join(splits)}), not one set of rows. "
             "Give the training part as the data, and the test part with --test."
@@ -153,6 +157,8 @@ def _keep(kept: list[File], files: list[File], notes: list[str]) -> list[File]:
 
 
 def _no_labels(file: File) -> InputError:
+    if not file.size:
+        return InputError(f"{file} is empty. Check the path, and the program that wrote it.")
     return InputError(
         f"Found no labels in {file}: it has no header that names its columns, and no __label__ marks. "
         "Save it as CSV with the columns text and label, or start each line with a mark, as in "

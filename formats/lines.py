@@ -4,7 +4,6 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from contextlib import closing
 from typing import NamedTuple
 
 from ..config.data import DataSettings
@@ -36,11 +35,17 @@ def codec_name(settings: DataSettings) -> str:
 
 
 def read_text(
-    file: File, settings: DataSettings, span: Span, *, any_cr: bool = False, size: int = BLOCK_BYTES
+    file: File,
+    settings: DataSettings,
+    span: Span,
+    *,
+    any_cr: bool = False,
+    size: int = BLOCK_BYTES,
+    errors: str = "strict",
 ) -> Iterator[str]:
     """Blocks of text with LF line endings. A lone CR ends a line if `any_cr`, or in a file that has no LF."""
     encoding = codec_name(settings)
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=False)
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=False)
     line, first = span.first_line, span.start == 0
     blocks = file.blocks(settings, size, span.start, span.stop)
     while True:
@@ -60,14 +65,14 @@ def read_text(
             return
 
 
-def read_head(file: File, settings: DataSettings) -> str:
+def read_head(file: File, settings: DataSettings, errors: str = "strict") -> str:
     """The start of a file, from which its layout is told."""
-    with closing(read_text(file, settings, Span(), any_cr=True, size=HEAD_BYTES)) as blocks:  # type: ignore[type-var]
-        head = next(blocks)
-    if head.count("\0") * 50 > len(head):
+    head = next(read_text(file, settings, Span(), any_cr=True, size=HEAD_BYTES, errors=errors))
+    if head.count("\0") * 10 > len(head):
         raise InputError(
-            f"{file} is full of zero bytes, so it is not {settings.encoding} text. "
-            "If it is UTF-16, give --encoding utf-16-le; if it is an archive, unpack it."
+            f"{file}, line 1: the file is full of zero bytes, so it is not {settings.encoding} text. "
+            "If it is UTF-16, give --encoding utf-16 (utf-16-le if it has no byte order mark). If it is an archive, "
+            "unpack it."
         )
     if head.startswith("ï»¿"):
         raise InputError(f"{file} is marked as UTF-8, not {settings.encoding}. Leave out --encoding.")

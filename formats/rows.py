@@ -45,9 +45,9 @@ class Part:
                     row += (_as_labels(cells[texts], settings.label_separator),)
                 if others:
                     row += tuple("" if index is None else _as_text(cells[index]) for index in others)
-            except (TypeError, UnicodeDecodeError) as error:
+            except ValueError as error:
                 raise InputError(
-                    f"{file}, line {line}: a cell is not text ({error}). Each row needs one text, "
+                    f"{file}, line {line}: {error}. Each row needs one text, "
                     "and a label or a list of labels; choose their columns with --text-column and --label-column."
                 ) from error
             yield row
@@ -101,7 +101,7 @@ def _as_text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer():  # one missing value turns a column of integers into floats
         return str(int(cell))
     if isinstance(cell, list | dict | tuple):
-        raise TypeError("it holds a list" if isinstance(cell, list) else "it holds an object")
+        raise ValueError(f"a cell holds {'an object' if isinstance(cell, dict) else 'a list'} in place of a text")
     return str(cell)
 
 

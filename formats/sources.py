@@ -12,7 +12,7 @@ from .columns import choose_columns
 from .files import find_files
 from .labels import choose_spellings, respell
 from .layouts import data_files, open_table, open_tables
-from .lines import codec_name
+from .lines import codec_name, read_head
 from .rows import Part, read_batches
 from .table import Table
 
@@ -20,19 +20,25 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _CHECKED_FILES = 5
+_CHECKED_ROWS = 100
 _QUICK_WORKBOOK_BYTES = 200_000
 
 
-def check_table(source: str, settings: DataSettings, *, labelled: bool = True) -> None:
-    """Raise the errors that the start of a local source shows, before a pipeline is started."""
+def check_table(
+    source: str, settings: DataSettings, *, labelled: bool = True, columns: Sequence[str | None] = ()
+) -> None:
+    """Raise the errors that the start of a local source shows. It must also have those `columns` that are set."""
     if _is_quick(source, settings):
-        wanted = {"id": settings.id_column} if settings.id_column and not labelled else {}
-        list(islice(open_parts(source, settings, [], labelled=labelled, required=wanted), _CHECKED_FILES))
+        wanted = {name: name for name in (*columns, None if labelled else settings.id_column) if name}
+        for part in islice(open_parts(source, settings, [], labelled=labelled, required=wanted), _CHECKED_FILES):
+            list(islice(part.rows(), _CHECKED_ROWS))
 
 
 def check_corpus(source: str, settings: DataSettings) -> None:
     if _is_quick(source, settings):
-        list(islice(open_corpus(source, settings, []), _CHECKED_FILES))
+        for part in islice(open_corpus(source, settings, []), _CHECKED_FILES):
+            if part.table.fixed_columns:
+                read_head(part.table.file, settings)
 
 
 def fingerprint(source: str) -> str:
@@ -49,17 +55,24 @@ def fingerprint(source: str) -> str:
 
 
 def read_rows(
-    source: str, settings: DataSettings, *, labelled: bool, known_labels: Sequence[str] = ()
+    source: str,
+    settings: DataSettings,
+    *,
+    labelled: bool,
+    known_labels: Sequence[str] = (),
+    notes: list[str] | None = None,
 ) -> Iterator["pa.RecordBatch"]:
     """Every row in order, as `text`, `file`, `line`, then `labels` and `id` where wanted.
 
     A label that differs only in case from one of a model's `known_labels` takes that spelling.
+    Sentences on how the source was read, such as which columns were taken, are added to `notes`.
     """
     import pyarrow as pa
 
     wanted = {"id": settings.id_column} if settings.id_column else {}
+    parts = open_parts(source, settings, [] if notes is None else notes, labelled=labelled, required=wanted)
     spellings = choose_spellings(dict.fromkeys(known_labels, 1), settings)
-    for batch in read_batches(open_parts(source, settings, [], labelled=labelled, required=wanted)):
+    for batch in read_batches(parts):
         if labelled and known_labels and not set(batch["labels"].flatten().unique().to_pylist()) <= set(known_labels):
             labels = [respell(row, spellings, settings) for row in batch["labels"].to_pylist()]
             position = batch.schema.get_field_index("labels")

@@ -134,12 +134,19 @@ def _match(pattern: str) -> list[Any]:
 
 def _beam(url: str) -> Any:
     from apache_beam.io.filesystems import FileSystems
+    from apache_beam.options.pipeline_options import PipelineOptions
+    from apache_beam.options.value_provider import RuntimeValueProvider
 
+    if not (FileSystems._pipeline_options or RuntimeValueProvider.runtime_options):
+        FileSystems.set_options(PipelineOptions([]))  # outside a pipeline, S3 refuses to work without any
     try:
-        return FileSystems.get_filesystem(url) and FileSystems
-    except ValueError as error:
+        FileSystems.get_filesystem(url)
+        if url.startswith("s3:"):
+            import boto3  # noqa: F401  Beam offers S3 without it, and fails later
+    except (ValueError, ImportError) as error:
         extra = _EXTRAS.get(url.partition(":")[0], "gcp")
         raise InputError(f"Reading {url} needs Beam's {extra} extra: pip install 'apache-beam[{extra}]'.") from error
+    return FileSystems
 
 
 @contextmanager

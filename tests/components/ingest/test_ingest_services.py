@@ -1,0 +1,101 @@
+"""Sources that are not local files: S3 on a loopback server, and a data set of our own in TFDS."""
+
+import io
+import os
+
+import boto3
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import tensorflow_datasets as tfds
+from moto.server import ThreadedMotoServer
+
+from textmill.components import ingestion
+from textmill.config.data import DataSettings
+from textmill.config.errors import InputError
+from textmill.formats.sources import fingerprint, read_rows
+
+
+def rows(source, **settings):
+    return [row for batch in read_rows(source, DataSettings(**settings), labelled=True) for row in batch.to_pylist()]
+
+
+@pytest.fixture
+def bucket(monkeypatch):
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    environment = {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
+        "AWS_ACCESS_KEY_ID": "test",
+        "AWS_SECRET_ACCESS_KEY": "test",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "NO_PROXY": "127.0.0.1",
+    }
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    yield boto3.resource("s3").create_bucket(Bucket="texts")
+    server.stop()
+
+
+def test_s3_as_source_and_artifact_root(bucket, ingest, monkeypatch):
+    parquet = io.BytesIO()
+    pq.write_table(pa.table({"text": ["last"], "label": ["a"]}), parquet)
+    bucket.put_object(Key="data/1.csv", Body="text,label\n" + "".join(f"row {n},{'ab'[n % 2]}\n" for n in range(60)))
+    bucket.put_object(Key="data/2.parquet", Body=parquet.getvalue())
+    assert [len(rows(f"s3://texts/{key}")) for key in ("data", "data/*.csv", "data/2.parquet")] == [61, 60, 1]
+
+    monkeypatch.setattr(ingestion, "TASK_BYTES", 400)
+    result = ingest(data="s3://texts/data/", root="s3://texts/artifacts")
+    assert sum(result.profile.rows.values()) == 61
+    assert len(result.rows("train")) == result.profile.rows["train"]
+    assert not [item.key for item in bucket.objects.all() if "scratch" in item.key]
+
+    before = fingerprint("s3://texts/data")
+    bucket.put_object(Key="data/1.csv", Body="text,label\n")
+    assert fingerprint("s3://texts/data") != before
+    for missing in ("s3://texts/gone.csv", "s3://gone/data.csv"):
+        with pytest.raises(InputError, match="Check the path"):
+            rows(missing)
+
+
+class ToyReviews(tfds.core.GeneratorBasedBuilder):
+    VERSION = tfds.core.Version("1.2.0")
+
+    def _info(self):
+        features = {"sentence": tfds.features.Text(), "label": tfds.features.ClassLabel(names=["neg", "pos"])}
+        features["tags"] = tfds.features.Sequence(tfds.features.ClassLabel(names=["x", "y"]))
+        return tfds.core.DatasetInfo(builder=self, features=tfds.features.FeaturesDict(features))
+
+    def _split_generators(self, download_manager):
+        sizes = {"train": 40, "validation": 5, "test": 12, "unsupervised": 7}
+        return {split: self._generate_examples(split, size) for split, size in sizes.items()}
+
+    def _generate_examples(self, split, size):
+        for row in range(size):
+            label = row % 2 if split in ("train", "test") else -1
+            yield row, {"sentence": f"{split} café {row}", "label": label, "tags": ["x", "y"][: row % 3]}
+
+
+def test_tfds_with_its_own_splits_and_label_names(ingest, tmp_path, monkeypatch):
+    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
+    monkeypatch.setattr(tfds.core.utils.gcs_utils, "_is_gcs_disabled", True)
+    monkeypatch.setattr(ingestion, "TASK_BYTES", 1500)
+    result = ingest(data="tfds:toy_reviews")
+    assert result.profile.labels["test"] == {"neg": 6, "pos": 6}
+    # The data set's own validation split has no labels, so ours comes from its training rows.
+    assert sorted(result.column("train") + result.column("validation")) == sorted(f"train café {n}" for n in range(40))
+    assert ingest(corpus="tfds:toy_reviews").profile.documents == 47
+
+    assert {row["file"] for row in rows("tfds:toy_reviews")} == {"tfds:toy_reviews@test"}
+    tagged = {row["text"]: row["labels"] for row in rows("tfds:toy_reviews@train", label_column="tags")}
+    assert [tagged[f"train café {row}"] for row in range(3)] == [[], ["x"], ["x", "y"]]
+    assert (
+        fingerprint("tfds:toy_reviews") == fingerprint("tfds:toy_reviews:1.2.0") != fingerprint("tfds:toy_reviews@test")
+    )
+    with pytest.raises(InputError, match="no split 'dev'. Its splits are train"):
+        rows("tfds:toy_reviews@dev")
