@@ -8,11 +8,19 @@ import typer
 
 from ..config.errors import InputError, PipelineError
 from .analogy import analogy
+from .audit import audit
+from .clean import clean
+from .demo import demo
 from .embed import embed
-from .neighbors import neighbors
 from .evaluate import evaluate
+from .explain import explain
+from .init import init
+from .neighbors import neighbors
 from .output import say
 from .predict import predict
+from .rollback import rollback
+from .runs import runs
+from .serve import serve
 from .train import train
 
 app = typer.Typer(
@@ -23,7 +31,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for verb in (train, embed, predict, evaluate, neighbors, analogy):
+VERBS = (demo, train, embed, predict, evaluate, explain, audit, neighbors, analogy, runs, rollback, clean, serve, init)
+for verb in VERBS:
     app.command()(verb)
 
 

@@ -1,5 +1,6 @@
 """Past runs, as ML Metadata recorded them. Reading them needs neither TFX nor TensorFlow."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -61,6 +62,12 @@ class Run:
     @property
     def ingest(self) -> Step | None:
         return self.steps.get("text_ingest") or self.steps.get("corpus_ingest")
+
+    @property
+    def data_digest(self) -> str:
+        """Of the input files' bytes."""
+        sources = self.ingest.parameter("fingerprint").split()[1:] if self.ingest else []
+        return hashlib.sha256(" ".join(sources).encode()).hexdigest()[:16]
 
     @property
     def trainer(self) -> Step:

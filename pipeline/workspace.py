@@ -12,7 +12,17 @@ from ..serving import durable
 
 FORMAT = 1
 MARKER = "workspace.json"
-OUR_NAMES = ("serving", "records", "artifacts", "logs", "tensorboard", "metadata.sqlite", "report.html", ".lock")
+OUR_NAMES = (
+    "serving",
+    "records",
+    "demo",
+    "artifacts",
+    "logs",
+    "tensorboard",
+    "metadata.sqlite",
+    "report.html",
+    ".lock",
+)
 
 
 class Workspace:

@@ -9,6 +9,13 @@ HASH_BITS = 31
 MULTIPLIER = 0x2545F4914F6CDD1D  # odd, so that no bit is lost as the products wrap round
 
 
+def bags(tidy_texts: tf.Tensor, words: tf.RaggedTensor, longest: dict[str, int]) -> dict[str, tf.RaggedTensor]:
+    return {
+        name: word_ngrams(words, length) if name == "word_ngrams" else char_ngrams(tidy_texts, length)
+        for name, length in longest.items()
+    }
+
+
 def word_ngrams(words: tf.RaggedTensor, longest: int) -> tf.RaggedTensor:
     return _distinct_ngrams(words.with_values(tf.strings.to_hash_bucket_fast(words.values, 2**62)), longest)
 

@@ -17,6 +17,11 @@ LONG_TEXT = 500
 """Above this mean length in characters, character n-grams cost much and add little."""
 
 
+def ngram_lengths(text: TextSettings, mean_length: float) -> dict[str, int]:
+    chars = (0 if mean_length > LONG_TEXT else 5) if text.char_ngrams is None else text.char_ngrams
+    return {"word_ngrams": text.word_ngrams} | ({"char_ngrams": chars} if chars else {})
+
+
 class Plan(BaseModel):
     text: TextSettings
     tokenizer: Tokenizer
@@ -41,17 +46,12 @@ class Plan(BaseModel):
             tokens = split_words(texts, text.lowercase) if tokenizer == "word" else split_chars(texts)
         lengths = tokens.row_lengths().numpy()
         max_length = text.max_length or int(np.clip(np.ceil(np.quantile(lengths, 0.99)), *LENGTH_RANGE))
-
-        char_ngrams = text.char_ngrams
-        if char_ngrams is None:
-            char_ngrams = 0 if np.mean([len(one) for one in sample]) > LONG_TEXT else 5
-        bags = {"word_ngrams": text.word_ngrams, "char_ngrams": char_ngrams}
         return cls(
             text=text,
             tokenizer=tokenizer,
             max_length=max_length,
             truncated_share=float(np.mean(lengths > max_length)),
-            bags={name: longest for name, longest in bags.items() if ngrams and longest},
+            bags=ngram_lengths(text, sum(map(len, sample)) / len(sample)) if ngrams else {},
             subword_model=base64.b64encode(model).decode(),
             subword_count=count,
         )

@@ -43,11 +43,7 @@ def for_classifier(inputs: Features, custom_config: dict[str, Any]) -> Features:
         sequences["subword"] = tft.make_and_track_object(lambda: Subwords(model, plan.text.lowercase)).encode(texts)
 
     features = {name: ids.to_tensor(0, shape=[None, plan.max_length]) for name, ids in sequences.items()}
-    if longest := plan.bags.get("word_ngrams"):
-        features["word_ngrams"] = ngrams.word_ngrams(words, longest)
-    if longest := plan.bags.get("char_ngrams"):
-        features["char_ngrams"] = ngrams.char_ngrams(tidy, longest)
-    return features
+    return features | ngrams.bags(tidy, words, plan.bags)
 
 
 def _ids(tokens: tf.RaggedTensor, name: str, plan: Plan) -> tf.RaggedTensor:
