@@ -22,7 +22,7 @@ lint: setup
 	PYTHONPATH=.venv/src $(BIN)/lint-imports --no-cache
 
 lock: .venv/pyvenv.cfg
-	$(UV) pip compile --quiet --universal --python $(BIN)/python --python-version 3.11 --extra dev \
+	$(UV) pip compile --quiet --universal --python $(BIN)/python --python-version 3.11 --extra dev --extra kubeflow \
 		--no-header --no-annotate setup.py --output-file requirements.lock
 
 .venv/pyvenv.cfg:

@@ -2,7 +2,7 @@
 
 from setuptools import find_packages, setup
 
-FOLDERS = ["cli", "components", "config", "formats", "models", "pipeline", "serving", "transforms"]
+FOLDERS = ["cli", "components", "config", "formats", "kubeflow", "models", "pipeline", "serving", "transforms"]
 
 setup(
     name="textmill",
@@ -50,6 +50,7 @@ setup(
             "types-PyYAML",
         ],
         "aws": ["apache-beam[aws]"],
+        "kubeflow": ["kfp>=2.15,<3", "kfp-kubernetes>=2.15,<3"],
     },
     entry_points={"console_scripts": ["textmill = textmill.cli.main:main"]},
 )
