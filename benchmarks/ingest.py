@@ -11,6 +11,7 @@ import csv
 import multiprocessing
 import random
 import resource
+import statistics
 import sys
 import tempfile
 import time
@@ -65,8 +66,9 @@ def read_csv(path: Path) -> list[list[str]]:
 def imdb(data: Path) -> None:
     source = data / "imdb/train.csv"
     rows = len(read_csv(source))
-    ours, stock = (measure(kind, source, rows, "rows")[0] for kind in ("TextIngest", "CsvExampleGen"))
-    print(f"TextIngest is {stock / ours:.1f}x as fast")
+    runs = [[measure(kind, source, rows, "rows")[0] for kind in ("TextIngest", "CsvExampleGen")] for _ in range(5)]
+    ours, stock = map(statistics.median, zip(*runs, strict=True))
+    print(f"TextIngest is {stock / ours:.1f}x as fast, by the medians")
 
 
 def corpus(data: Path) -> None:

@@ -1,6 +1,6 @@
 """CorpusIngest: raw text to Parquet files with a document in each row."""
 
-import functools
+from functools import partial
 
 import apache_beam as beam
 import pyarrow as pa
@@ -15,35 +15,34 @@ from ..config.errors import InputError
 from ..formats import storage
 from ..formats.corpus import read_documents
 from ..formats.profile import CorpusProfile
-from ..formats.rows import Part
 from ..formats.sources import open_corpus
 from . import ingestion
+from .ingestion import Pass, Task
 
 FILE_BYTES = 8 << 20
 
 
 @component(use_beam=True)
 def CorpusIngest(
-    examples: OutputArtifact[Examples],  # type: ignore[valid-type]
-    schema: OutputArtifact[Schema],  # type: ignore[valid-type]
-    corpus: Parameter[str],  # type: ignore[valid-type]
-    settings: Parameter[str],  # type: ignore[valid-type]
-    fingerprint: Parameter[str],  # type: ignore[valid-type]
-    beam_pipeline: BeamComponentParameter[beam.Pipeline] = None,  # type: ignore[valid-type]
+    examples: OutputArtifact[Examples],
+    schema: OutputArtifact[Schema],
+    corpus: Parameter[str],
+    settings: Parameter[str],
+    fingerprint: Parameter[str],
+    beam_pipeline: BeamComponentParameter[beam.Pipeline] = None,
 ) -> None:
     """`settings` is DataSettings as JSON. `fingerprint` only puts the corpus's content in the cache key."""
     notes: list[str] = []
     parts = list(open_corpus(corpus, DataSettings.model_validate_json(settings), notes))
-    written = ingestion.read_in_tasks(beam_pipeline, {0: parts}, functools.partial(_write_task, examples.uri))
-    profile = ingestion.then(written, "Profile", functools.partial(_write_profile, examples.uri, corpus, notes))
-    ingestion.run(beam_pipeline, profile, examples.uri)
+    reading = Pass("reading", partial(_write_task, examples.uri), partial(_write_profile, examples.uri, corpus, notes))
+    ingestion.run(beam_pipeline, {0: parts}, [reading], examples.uri)
     ingestion.describe_outputs(examples, schema, ["train"])
 
 
-def _write_task(uri: str, key: tuple[int, int, int], parts: list[Part]) -> CorpusProfile:
+def _write_task(uri: str, number: int, task: Task) -> CorpusProfile:
     profile = CorpusProfile(documents=0, bytes=0)
-    for index, texts in enumerate(read_documents(parts, FILE_BYTES)):
-        with storage.create_file(f"{uri}/Split-train/part-{key[1]:05}-{key[2]:05}-{index:05}.parquet") as file:
+    for index, texts in enumerate(read_documents(task.parts, FILE_BYTES)):
+        with storage.create_file(f"{uri}/Split-train/part-{number:05}-{index:05}.parquet") as file:
             # Compression would take longer than all the rest of this step.
             pq.write_table(
                 pa.table({"text": texts}), file, compression="none", use_dictionary=False, write_statistics=False

@@ -1,12 +1,12 @@
-"""What the two ingest components share: their artifacts, and running jobs in Beam.
+"""What the two ingest components share: their artifacts, and running passes over the data in Beam.
 
-A runner wraps or loses a worker's exception, so an InputError travels down the pipeline as a value,
-and reaches the driver in a file.
+Only plans, names and counts go through Beam. A runner wraps or loses a worker's exception, so an InputError
+travels down the pipeline as a value, and reaches the driver in a file.
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 from tensorflow_metadata.proto.v0 import schema_pb2
@@ -24,6 +24,19 @@ TASK_BYTES = 32 << 20
 _TASK_FILES = 5000
 
 
+class Task(NamedTuple):
+    source: int
+    parts: list[Part]
+
+
+class Pass(NamedTuple):
+    """Workers run `work(index, job)` for each job. `conclude(results)` then gives the next pass's jobs."""
+
+    name: str
+    work: Callable[[int, Any], Any]
+    conclude: Callable[[list], Sequence | None]
+
+
 def describe_outputs(examples: Artifact, schema: Artifact, splits: Iterable[str]) -> None:
     examples.split_names = artifact_utils.encode_split_names(list(splits))
     examples_utils.set_payload_format(examples, example_gen_pb2.PayloadFormat.FORMAT_PARQUET)
@@ -37,37 +50,23 @@ def scratch_folder(examples_uri: str) -> str:
     return f"{examples_uri}/scratch"
 
 
-def read_in_tasks(pipeline: beam.Pipeline, sources: dict[int, list[Part]], read: Callable) -> beam.PCollection:
-    """One list, in input order, of `read(key, parts)` for each task. A key is the source's key, then a position."""
-    groups = [((key, index), group) for key, parts in sources.items() for index, group in enumerate(_group(parts))]
-    tasks = pipeline | "List files" >> beam.Create(groups) | "Cut large files" >> beam.FlatMap(_cut, TASK_BYTES)
-    return _work(tasks, "Read", read)
-
-
-def then(results: beam.PCollection, name: str, decide: Callable, *earlier: beam.PCollection) -> beam.PCollection:
-    """`decide(results, *earlier)`, once."""
-    return results | name >> beam.Map(lambda *values: _attempt(decide, *values), *map(beam.pvalue.AsSingleton, earlier))
-
-
-def for_each(plan: beam.PCollection, name: str, count: Callable, work: Callable) -> beam.PCollection:
-    """One list of `work(index, plan)` for each index below `count(plan)`."""
-
-    def number(value: Any) -> list[tuple[int, None]]:
-        return [] if isinstance(value, InputError) else [(index, None) for index in range(count(value))]
-
-    jobs = plan | f"{name}: list" >> beam.FlatMap(number)
-    return _work(jobs, name, lambda index, _, value: work(index, value), beam.pvalue.AsSingleton(plan))
-
-
-def run(pipeline: beam.Pipeline, last: beam.PCollection, examples_uri: str) -> None:
-    """Run to the end, and raise the first InputError that a worker met."""
+def run(pipeline: beam.Pipeline, sources: dict[int, list[Part]], passes: list[Pass], examples_uri: str) -> None:
+    """Run the passes in turn, and raise the first InputError that a worker met. The first one's jobs are Tasks."""
+    tasks = [Task(source, group) for source, parts in sources.items() for group in _group(parts)]
+    if any(task.parts[0].table.file.size > TASK_BYTES for task in tasks):
+        passes = [Pass("cutting large files", _cut, lambda cuts: [task for cut in cuts for task in cut]), *passes]
     outcome = f"{scratch_folder(examples_uri)}/outcome.json"
 
-    def record(result: object) -> None:
-        with storage.create_file(outcome) as file:
-            file.write(json.dumps(result.message if isinstance(result, InputError) else None).encode())
-
-    last | "Record the outcome" >> beam.Map(record)
+    # Composites such as Reshuffle and CombineGlobally would take longer to set up than a small file takes to read.
+    jobs = pipeline | beam.Impulse() | "List files" >> beam.FlatMap(lambda _: _number(tasks))
+    for position, step in enumerate(passes):
+        results = (
+            jobs
+            | f"Spread: {step.name}" >> beam.GroupByKey()
+            | f"Work: {step.name}" >> beam.ParDo(_Work(step, position, len(passes)))
+        )
+        conclude = _Conclude(step, outcome if step is passes[-1] else None)
+        jobs = results | f"Gather: {step.name}" >> beam.GroupByKey() | f"Conclude: {step.name}" >> beam.ParDo(conclude)
     try:
         pipeline.run().wait_until_finish()
         with storage.open_file(outcome) as file:
@@ -76,6 +75,42 @@ def run(pipeline: beam.Pipeline, last: beam.PCollection, examples_uri: str) -> N
         storage.delete_folder(scratch_folder(examples_uri))
     if message:
         raise InputError(message)
+
+
+class _Work(beam.DoFn):
+    def __init__(self, step: Pass, position: int, passes: int) -> None:
+        self.step, self.position, self.passes = step, position, passes
+
+    def process(self, element: Any) -> Iterator[tuple[int, Any]]:
+        index, ((count, job),) = element
+        progress.advance((self.position + index / count) / self.passes, self.step.name)
+        yield 0, (index, _attempt(self.step.work, index, job, inputs=[job]))
+
+
+class _Conclude(beam.DoFn):
+    def __init__(self, step: Pass, outcome_path: str | None) -> None:
+        self.step, self.outcome_path = step, outcome_path
+
+    def process(self, element: Any) -> Iterator[tuple[int, Any]]:
+        results = [result for _, result in sorted(element[1], key=lambda pair: pair[0])]
+        jobs = _attempt(self.step.conclude, results, inputs=results)
+        if self.outcome_path:
+            with storage.create_file(self.outcome_path) as file:
+                file.write(json.dumps(jobs.message if isinstance(jobs, InputError) else None).encode())
+        else:
+            yield from _number([jobs] if isinstance(jobs, InputError) else jobs)
+
+
+def _number(jobs: Sequence) -> list[tuple[int, Any]]:
+    return [(index, (len(jobs), job)) for index, job in enumerate(jobs)]
+
+
+def _attempt(function: Callable, *arguments: Any, inputs: list) -> Any:
+    """The function's result, or the first InputError that is among its inputs or that it raises."""
+    try:
+        return next((value for value in inputs if isinstance(value, InputError)), None) or function(*arguments)
+    except InputError as error:
+        return InputError(error.message)
 
 
 def _group(parts: list[Part]) -> Iterator[list[Part]]:
@@ -92,33 +127,7 @@ def _group(parts: list[Part]) -> Iterator[list[Part]]:
         yield group
 
 
-def _cut(group: Any, size: int) -> list[Any]:
-    key, parts = group
-    tasks = _attempt(lambda: [[piece] for piece in parts[0].cut(size)] if len(parts) == 1 else [parts])
-    progress.advance(0.05, "reading")
-    return [((*key, index), task) for index, task in enumerate([tasks] if isinstance(tasks, InputError) else tasks)]
-
-
-def _work(jobs: beam.PCollection, name: str, work: Callable, *side_inputs: Any) -> beam.PCollection:
-    def do(job: tuple[Any, Any], *values: Any) -> tuple[Any, Any]:
-        return job[0], _attempt(work, *job, *values)
-
-    def in_order(pairs: list[tuple[Any, Any]]) -> Any:
-        return _attempt(lambda *results: list(results), *(result for _, result in sorted(pairs, key=lambda p: p[0])))
-
-    return (
-        jobs
-        | f"{name}: spread" >> beam.Reshuffle()
-        | name >> beam.Map(do, *side_inputs)
-        | f"{name}: gather" >> beam.combiners.ToList()
-        | f"{name}: order" >> beam.Map(in_order)
-    )
-
-
-def _attempt(function: Callable, *arguments: Any) -> Any:
-    """The function's result, or the InputError that it raises or is given."""
-    try:
-        failed = next((argument for argument in arguments if isinstance(argument, InputError)), None)
-        return failed or function(*arguments)
-    except InputError as error:
-        return InputError(error.message)
+def _cut(_: int, task: Task) -> list[Task]:
+    if len(task.parts) > 1:
+        return [task]
+    return [Task(task.source, [piece]) for piece in task.parts[0].cut(TASK_BYTES)]

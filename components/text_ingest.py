@@ -1,7 +1,7 @@
 """TextIngest: labelled texts to shuffled train, validation and test splits in Parquet, with a profile."""
 
-import functools
 import json
+from functools import partial
 
 import apache_beam as beam
 from tfx.dsl.component.experimental.annotations import BeamComponentParameter, OutputArtifact, Parameter
@@ -13,21 +13,22 @@ from ..formats.rows import Part
 from ..formats.sources import catalogue_splits, is_catalogue, open_parts
 from ..formats.splitting import SPLITS, TEST, TRAIN
 from . import ingestion
+from .ingestion import Pass
 from .text_spill import spill_rows
 from .text_splits import Plan, fit_splitter, plan_ranges, survey_range, write_profile, write_range
 
 
 @component(use_beam=True)
 def TextIngest(
-    examples: OutputArtifact[Examples],  # type: ignore[valid-type]
-    schema: OutputArtifact[Schema],  # type: ignore[valid-type]
-    data: Parameter[str],  # type: ignore[valid-type]
-    settings: Parameter[str],  # type: ignore[valid-type]
-    fingerprint: Parameter[str],  # type: ignore[valid-type]
-    test: Parameter[str] = "",  # type: ignore[valid-type]
-    validation: Parameter[str] = "",  # type: ignore[valid-type]
-    keep_columns: Parameter[str] = "[]",  # type: ignore[valid-type]
-    beam_pipeline: BeamComponentParameter[beam.Pipeline] = None,  # type: ignore[valid-type]
+    examples: OutputArtifact[Examples],
+    schema: OutputArtifact[Schema],
+    data: Parameter[str],
+    settings: Parameter[str],
+    fingerprint: Parameter[str],
+    test: Parameter[str] = "",
+    validation: Parameter[str] = "",
+    keep_columns: Parameter[str] = "[]",
+    beam_pipeline: BeamComponentParameter[beam.Pipeline] = None,
 ) -> None:
     """`settings` is DataSettings as JSON, and `keep_columns` a JSON list of the user's columns to carry along.
 
@@ -41,13 +42,13 @@ def TextIngest(
     plan = Plan(examples.uri, options, {SPLITS.index(split): source for split, source in named.items()}, notes)
     parts = {origin: _open(origin, plan, json.loads(keep_columns or "[]")) for origin in plan.sources}
 
-    spill = functools.partial(spill_rows, ingestion.scratch_folder(examples.uri), options)
-    spills = ingestion.read_in_tasks(beam_pipeline, parts, spill)
-    planned = ingestion.then(spills, "Check classes", functools.partial(plan_ranges, plan))
-    surveys = ingestion.for_each(planned, "Survey", lambda plan: plan.ranges, survey_range)
-    decided = ingestion.then(surveys, "Choose splits", fit_splitter, planned)
-    written = ingestion.for_each(decided, "Write", lambda decided: decided[0].ranges, write_range)
-    ingestion.run(beam_pipeline, ingestion.then(written, "Profile", write_profile, decided), examples.uri)
+    scratch = ingestion.scratch_folder(examples.uri)
+    passes = [
+        Pass("reading", partial(spill_rows, scratch, options), partial(plan_ranges, plan)),
+        Pass("splitting", survey_range, fit_splitter),
+        Pass("writing", write_range, write_profile),
+    ]
+    ingestion.run(beam_pipeline, parts, passes, examples.uri)
     ingestion.describe_outputs(examples, schema, SPLITS)
 
 

@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..config import progress
 from ..config.data import DataSettings
 from ..config.errors import InputError
 from ..formats import storage
-from ..formats.rows import Part, read_batches
-from ..formats.splitting import hash_places, text_digest, time_place
+from ..formats.rows import read_batches
+from ..formats.splitting import hash_places, text_digests, time_place
+from .ingestion import Task
 from .text_findings import Finding, too_many_classes
 
 LABEL_JOINER = "\n"  # which no label holds
@@ -40,20 +40,19 @@ class Spill:
     skipped_rows: int = 0
 
 
-def spill_rows(folder: str, settings: DataSettings, key: tuple[int, int, int], parts: list[Part]) -> Spill:
-    spill = Spill(origin=key[0])
+def spill_rows(folder: str, settings: DataSettings, number: int, task: Task) -> Spill:
+    spill = Spill(origin=task.source)
     held: list[pa.Table] = []
 
     def flush() -> None:
         table = pa.concat_tables(held).sort_by("digest")
         held.clear()
-        spill.files.append(f"{folder}/{'-'.join(map(str, key))}-{len(spill.files)}.parquet")
+        spill.files.append(f"{folder}/{number}-{len(spill.files)}.parquet")
         rows = max(1, table.num_rows * _ROW_GROUP_BYTES // table.nbytes)
         with storage.create_file(spill.files[-1]) as file:
             pq.write_table(table, file, rows, use_dictionary=["file"], compression="none", write_statistics=["digest"])
-        progress.advance(0.3, "reading")
 
-    for batch in read_batches(parts):
+    for batch in read_batches(task.parts):
         if (usable := _skip_incomplete(batch, spill)).num_rows:
             held.append(_prepare(usable, spill, settings))
         if len(spill.labels) > settings.max_classes:
@@ -80,7 +79,7 @@ def read_range(files: Iterable[str], index: int, count: int, *, texts: bool) -> 
             groups = [group for group, digests in enumerate(bounds) if digests.min <= high and digests.max >= low]
             table = parquet.read_row_groups(groups, [name for name in names if texts or name != "text"])
         digests = table["digest"].to_numpy()
-        tables.append(table.filter((digests >= np.uint64(low)) & (digests <= np.uint64(high))))
+        tables.append(table[digests.searchsorted(np.uint64(low)) : digests.searchsorted(np.uint64(high), "right")])
     return pa.concat_tables(tables)
 
 
@@ -98,9 +97,9 @@ def _skip_incomplete(batch: pa.RecordBatch, spill: Spill) -> pa.RecordBatch:
 
 def _prepare(batch: pa.RecordBatch, spill: Spill, settings: DataSettings) -> pa.Table:
     given = batch.schema.names
-    digests = units = _digests(batch["text"])
+    digests = units = text_digests(batch["text"])
     if "group" in given:  # a row with no group is a group of its own
-        units = np.where(_blank(batch["group"]), digests, _digests(batch["group"]))
+        units = np.where(_blank(batch["group"]), digests, text_digests(batch["group"]))
     places, weights = hash_places(units), np.ones(batch.num_rows)
     if "time" in given:
         advice = "Write times as 2024-03-01 or 2024-03-01 14:30:00, since other orders of day and month are ambiguous."
@@ -128,10 +127,6 @@ def _prepare(batch: pa.RecordBatch, spill: Spill, settings: DataSettings) -> pa.
 
 def _blank(cells: pa.Array) -> np.ndarray:
     return pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)).to_numpy(zero_copy_only=False)
-
-
-def _digests(cells: pa.Array) -> np.ndarray:
-    return np.fromiter(map(text_digest, cells.to_numpy(zero_copy_only=False)), np.uint64)
 
 
 def _weight(cell: str) -> float:

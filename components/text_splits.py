@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import xxhash
 
-from ..config import progress
 from ..config.data import DataSettings
 from ..config.errors import InputError
 from ..formats import storage
@@ -39,6 +38,8 @@ class Plan:
 
 @dataclass
 class Survey:
+    plan: Plan | None
+    """Carried on by the first range alone, as in Written."""
     sample: list[tuple[float, int]]
     """Places and units."""
     firsts: dict[str, tuple[float, int]]
@@ -47,6 +48,7 @@ class Survey:
 
 @dataclass
 class Written:
+    plan: Plan | None
     rows: Counter[str] = field(default_factory=Counter)
     labels: dict[str, Counter[str]] = field(default_factory=lambda: {split: Counter() for split in SPLITS})
     lengths: Counter[int] = field(default_factory=Counter)
@@ -55,7 +57,7 @@ class Written:
     digest: int = 0
 
 
-def plan_ranges(start: Plan, spills: list[Spill]) -> Plan:
+def plan_ranges(start: Plan, spills: list[Spill]) -> list[Plan]:
     settings = start.settings
     skipped = describe([spill.skipped for spill in spills])
     own = sum((spill.labels for spill in spills if spill.origin == TRAIN), Counter[str]())
@@ -69,7 +71,7 @@ def plan_ranges(start: Plan, spills: list[Spill]) -> Plan:
     for origin, source in start.sources.items():
         if not rows[origin]:
             raise InputError(" ".join([f"{source} has no row with both a text and a label.", *skipped]))
-    return Plan(
+    plan = Plan(
         start.uri,
         settings,
         start.sources,
@@ -79,10 +81,10 @@ def plan_ranges(start: Plan, spills: list[Spill]) -> Plan:
         spellings=spellings,
         skipped=sum(spill.skipped_rows for spill in spills),
     )
+    return [plan] * plan.ranges
 
 
 def survey_range(index: int, plan: Plan) -> Survey:
-    progress.advance(0.6, "splitting")
     table = _load(index, plan, {}, texts=False)
     rows = table.filter(pc.equal(table["origin"], TRAIN)).select(["digest", "labels", "place", "unit"]).to_pandas()
     sample = rows.drop_duplicates(["digest", "place"]).sort_values(["digest", "place"])
@@ -91,10 +93,12 @@ def survey_range(index: int, plan: Plan) -> Survey:
     for row in rows.sort_values(["place", "unit"]).drop_duplicates("labels").itertuples():
         for label in row.labels.split(LABEL_JOINER):
             firsts.setdefault(label, (row.place, row.unit))
-    return Survey(list(zip(sample["place"].tolist(), sample["unit"].tolist(), strict=True)), firsts)
+    places = list(zip(sample["place"].tolist(), sample["unit"].tolist(), strict=True))
+    return Survey(plan if index == 0 else None, places, firsts)
 
 
-def fit_splitter(surveys: list[Survey], plan: Plan) -> tuple[Plan, Splitter]:
+def fit_splitter(surveys: list[Survey]) -> list[tuple[Plan, Splitter]]:
+    (plan,) = (survey.plan for survey in surveys if survey.plan)
     firsts: dict[str, tuple[float, int]] = {}
     for survey in surveys:
         firsts |= {label: min(first, firsts.get(label, first)) for label, first in survey.firsts.items()}
@@ -105,13 +109,12 @@ def fit_splitter(surveys: list[Survey], plan: Plan) -> tuple[Plan, Splitter]:
         )
     sample = (row for survey in surveys for row in survey.sample)
     held_out = [split for split in (VALIDATION, TEST) if split not in plan.sources]
-    return plan, Splitter.fit(sample, [unit for _, unit in firsts.values()], held_out, plan.settings)
+    return [(plan, Splitter.fit(sample, [unit for _, unit in firsts.values()], held_out, plan.settings))] * plan.ranges
 
 
-def write_range(index: int, decided: tuple[Plan, Splitter]) -> Written:
-    progress.advance(0.8, "writing")
-    plan, splitter = decided
-    written = Written()
+def write_range(index: int, job: tuple[Plan, Splitter]) -> Written:
+    plan, splitter = job
+    written = Written(plan if index == 0 else None)
     table = _load(index, plan, written.findings, texts=True)
     origins = table["origin"].to_numpy()
     splits = np.where(origins == TRAIN, splitter.assign(table["place"].to_numpy(), table["unit"].to_numpy()), origins)
@@ -127,8 +130,8 @@ def write_range(index: int, decided: tuple[Plan, Splitter]) -> Written:
     return written
 
 
-def write_profile(ranges: list[Written], decided: tuple[Plan, Splitter]) -> None:
-    plan, _ = decided
+def write_profile(ranges: list[Written]) -> None:
+    (plan,) = (written.plan for written in ranges if written.plan)
     rows = sum((written.rows for written in ranges), Counter[str]())
     for split in SPLITS:
         if not rows[split]:
@@ -213,4 +216,5 @@ def _write(rows: pa.Table, prefix: str, split: str, written: Written) -> None:
     step = max(1, rows.num_rows * FILE_BYTES // rows["text"].nbytes)
     for number, start in enumerate(range(0, rows.num_rows, step)):
         with storage.create_file(f"{prefix}-{number:03}.parquet") as file:
-            pq.write_table(rows[start : start + step], file, use_dictionary=["file"], write_statistics=False)
+            part = rows[start : start + step]
+            pq.write_table(part, file, use_dictionary=["file"], compression="none", write_statistics=False)

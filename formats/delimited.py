@@ -63,9 +63,9 @@ class Delimited(Table):
             return super().spans(size)
         # The csv module's grammar: a quotation mark opens a cell only at the cell's start.
         plain = rf"[^{re.escape(self.delimiter)}\r\n]*+"
-        quoted = r'(?:"[^"]*+")++|(?!")' if self.quoted else ""
-        cell = rf"{' *+' if self.padded else ''}(?:{quoted}){plain}"
-        rows = re.compile(rf"(?:{cell}(?:{re.escape(self.delimiter)}{cell})*+[\r\n])*+".encode())
+        quoted = r'(?:"[^"]*+")*+(?!")' if self.quoted else ""
+        cell = rf"{' *+' if self.padded else ''}{quoted}{plain}"
+        rows = re.compile(rf"(?:{cell}(?:{re.escape(self.delimiter)}{cell})*+(?:\r?\n|\r(?=[^\n])))*+".encode())
         return cut_at_lines(self.file, self.settings, size, rows)
 
     def records(self, columns: list[int], span: Span) -> Records:
@@ -185,5 +185,5 @@ def _has_literal_quotes(lines: list[str], width: int) -> bool:
 
 
 def _reader(lines: Iterable[str], delimiter: str, quoted: bool, **options: Any) -> Any:
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     return csv.reader((line + "\n" for line in lines), delimiter=delimiter, quoting=quoting, **options)

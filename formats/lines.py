@@ -115,7 +115,7 @@ def cut_at_lines(file: File, settings: DataSettings, size: int, rows: re.Pattern
                 if rows:
                     mark = len(codecs.BOM_UTF8) if not start and block.startswith(codecs.BOM_UTF8) else 0
                     whole = rows.match(block, mark)
-                    end = block.rfind(b"\n", 0, whole.end() if whole else 0) + 1
+                    end = whole.end() if whole and whole.end() > mark else 0
                 else:
                     end = block.rfind(b"\n") + 1
                 if not end:  # a row longer than a span: the rest is read as one

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import xxhash
 
 from ..config.data import DataSettings
@@ -25,6 +27,19 @@ def text_digest(text: str) -> int:
     """Workspaces store these to know what each version trained on, so this function must never change."""
     plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     return xxhash.xxh3_64_intdigest(plain.encode())
+
+
+def text_digests(texts: pa.StringArray) -> np.ndarray:
+    """`text_digest` of each text, several times faster for printable ASCII with single spaces."""
+    lowered = pc.ascii_lower(pc.ascii_trim(texts, " ")).cast(pa.binary())
+    digests = np.fromiter(map(xxhash.xxh3_64_intdigest, lowered.to_numpy(zero_copy_only=False)), np.uint64)
+    offsets = np.frombuffer(lowered.buffers()[1], np.int32, len(lowered) + 1)
+    data = np.frombuffer(lowered.buffers()[2], np.int8, offsets[-1])  # signed, so that all but ASCII is negative
+    unusual = data < ord(" ")
+    unusual[1:] |= (data[1:] == ord(" ")) & (data[:-1] == ord(" "))
+    rows = np.unique(offsets.searchsorted(np.flatnonzero(unusual), "right") - 1)
+    digests[rows] = np.fromiter(map(text_digest, texts.take(rows).to_numpy(zero_copy_only=False)), np.uint64)
+    return digests
 
 
 def hash_places(units: np.ndarray) -> np.ndarray:

@@ -78,7 +78,7 @@ def checksum(path: str) -> str:
         with _reading(path):
             return str(_beam(path).checksum(path))
     with open_file(path) as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[call-overload]
 
 
 def _list_local(source: str) -> list[tuple[str, str, int]]:

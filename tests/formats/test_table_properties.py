@@ -15,7 +15,7 @@ from textmill.config.data import DataSettings
 from textmill.formats import lines
 from textmill.formats.rows import read_batches
 from textmill.formats.sources import open_parts
-from textmill.formats.splitting import TEST, TRAIN, VALIDATION, Splitter, hash_places, text_digest
+from textmill.formats.splitting import TEST, TRAIN, VALIDATION, Splitter, hash_places, text_digest, text_digests
 
 AWKWARD = "ab ,;\t\"'\\{}[]\né很😀\u2028\x85"
 TABLES = st.lists(
@@ -99,6 +99,11 @@ def test_a_csv_file_is_cut_despite_line_breaks_and_stray_quotes(tmp_path):
 
 def test_the_digest_is_fixed_and_ignores_what_nobody_sees():
     assert text_digest("A  café\n") == text_digest("a\xa0cafe\u0301") == 0xBCD3609A293A4B84
+
+
+@given(st.lists(st.text("aB  \t\x1c\x7fß\xa0É"), min_size=2))
+def test_digests_in_bulk_are_the_same(texts):
+    assert text_digests(pa.array(texts)[1:]).tolist() == list(map(text_digest, texts[1:]))
 
 
 @given(count=st.integers(10, 300), classes=st.integers(2, 5), seed=st.integers(0, 1000))

@@ -211,7 +211,7 @@ def test_the_first_check_loads_no_framework(tmp_path):
         "fingerprint(sys.argv[1]); print({'tensorflow', 'apache_beam', 'pandas', 'pyarrow'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "data.csv"], text=True) == "set()\n"
-    with pytest.raises(InputError, match="no column 'day'. Its columns are 'text', 'label'"):
+    with pytest.raises(InputError, match=r"no column 'day'. Its columns are 'text', 'label'"):
         check_table(str(tmp_path / "data.csv"), DataSettings(), columns=["day", None])
     with pytest.raises(InputError, match="'utf-9' is not a known encoding"):
         check_table(str(tmp_path / "data.csv"), DataSettings(encoding="utf-9"))

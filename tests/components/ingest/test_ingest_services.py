@@ -97,5 +97,5 @@ def test_tfds_with_its_own_splits_and_label_names(ingest, tmp_path, monkeypatch)
     assert (
         fingerprint("tfds:toy_reviews") == fingerprint("tfds:toy_reviews:1.2.0") != fingerprint("tfds:toy_reviews@test")
     )
-    with pytest.raises(InputError, match="no split 'dev'. Its splits are train"):
+    with pytest.raises(InputError, match=r"no split 'dev'. Its splits are train"):
         rows("tfds:toy_reviews@dev")
