@@ -55,17 +55,25 @@ CASES = {"textmill": textmill_command, "gensim": gensim_command}
 
 
 def measure(command: list[str]) -> dict:
-    """Memory is the most that the job's processes held at once. Pages that they share count once for each."""
-    start, peak = time.perf_counter(), 0
+    """`peak_mb` is the most that the job's processes held at once, with the libraries that they share counted once.
+    `summed_rss_mb` counts those once for each process."""
+    start, samples = time.perf_counter(), []
     job = psutil.Popen(command, stdout=subprocess.PIPE)
     while job.poll() is None:
         with contextlib.suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(process.memory_info().rss for process in [job, *job.children(recursive=True)]))
+            uses = [process.memory_info() for process in [job, *job.children(recursive=True)]]
+            shared = [getattr(use, "shared", 0) for use in uses]  # only Linux tells
+            resident = sum(use.rss for use in uses)
+            samples.append((resident - sum(shared) + max(shared), resident))
         time.sleep(0.1)
     seconds = time.perf_counter() - start
     if job.returncode:
         raise SystemExit(f"The job ended with status {job.returncode}.")
-    return json.load(job.stdout) | {"seconds": seconds, "peak_mb": peak / 1e6, "load": os.getloadavg()[0]}
+    # For an instant after it is forked, a process shows its parent's pages as its own. So a peak must last two samples.
+    peak, summed = pd.DataFrame(samples).rolling(2).min().max()
+    result = json.load(job.stdout)
+    figures = {"seconds": seconds, "peak_mb": peak / 1e6, "summed_rss_mb": summed / 1e6, "load": os.getloadavg()[0]}
+    return {"vectors": result["vectors"], "words_per_second": result["words_per_second"], **figures}
 
 
 def quality(path: str, wordeval: Path) -> dict[str, float]:
@@ -106,8 +114,8 @@ def main() -> None:
         for seed in args.seeds:
             for case in args.cases:
                 run = measure(CASES[case](corpus, Path(scratch) / f"{case}-{seed}", settings, seed, args.set))
-                figures = {name: run[name] for name in ("words_per_second", "seconds", "peak_mb", "load")}
-                rows.append({"case": case, "seed": seed, **figures, **quality(run["vectors"], args.data / "wordeval")})
+                scores = quality(run.pop("vectors"), args.data / "wordeval")
+                rows.append({"case": case, "seed": seed, **run, **scores})
                 print(json.dumps(rows[-1]), flush=True)
 
     means = pd.DataFrame(rows).drop(columns="seed").groupby("case").mean()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from tfx.components.trainer.fn_args_utils import FnArgs
 
@@ -37,6 +38,7 @@ def run_fn(fn_args: FnArgs) -> None:
         try:
             _prepare(job, vocabulary, fn_args.train_files)
             embedder = Embedder(fn_args.transform_output, len(vocabulary.tokens), job.settings.dim)
+            pa.default_memory_pool().release_unused()  # this process only waits while the other one trains
             train(job)
         except InputError:
             shutil.rmtree(job.folder)  # a rerun would fail in the same way, so there is nothing to resume

@@ -23,7 +23,7 @@ class Word2VecSettings(Section):
     """Words that occur less often are left out."""
     epochs: PositiveInt | None = None
     """Passes over the corpus. By default 20,000 over the square root of its words, within 2 to 500."""
-    learning_rate: PositiveFloat = 0.04
+    learning_rate: PositiveFloat = 0.05
     """The rate at the first step."""
     loss: Literal["negative_sampling", "nce"] = "negative_sampling"
     """`nce` is noise-contrastive estimation, with a bias for each word and the noise correction."""

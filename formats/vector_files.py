@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -93,31 +94,24 @@ class VectorFile:
             )
 
     def _text_batches(self, start: int) -> Iterator[list[Entry]]:
-        inside_line = start > self.start
-        offset, rest = start - inside_line, b""
-        for block in self.file.blocks(_LIMITS, BLOCK_BYTES, offset):
-            lines = block.split(b"\n")
-            lines[0] = rest + lines[0]
-            rest = lines.pop()
+        offset, rest = start - (start > self.start), b""  # the byte before tells whether a line begins at `start`
+        for block in chain(self.file.blocks(_LIMITS, BLOCK_BYTES, offset), [b"\n"]):
+            data, place, batch = rest + block, 0, []
+            spaces = np.frombuffer(data, np.uint8) == ord(" ")  # NumPy counts them ten times faster than bytes does
+            while end := data.find(b"\n", place) + 1:
+                if offset + place >= start and (line := data[place : end - 1].rstrip()):
+                    count = int(np.count_nonzero(spaces[place : place + len(line)]))
+                    batch.append(self._entry(offset + place, line, count))
+                place = end
+            offset, rest = offset + place, data[place:]
             self._check_length(rest)
-            batch = []
-            for line in lines:
-                if not inside_line and (entry := self._entry(offset, line)):
-                    batch.append(entry)
-                inside_line = False
-                offset += len(line) + 1
             yield batch
-        if not inside_line and (entry := self._entry(offset, rest)):
-            yield [entry]
 
-    def _entry(self, offset: int, line: bytes) -> Entry | None:
+    def _entry(self, offset: int, line: bytes, spaces: int) -> Entry:
         """Only ASCII white space separates fields, and the numbers are the last fields: a word may hold any space."""
-        line = line.rstrip()
         word, _, numbers = line.partition(b" ")
-        if numbers.count(b" ") == self.dim - 1 and numbers and b"\t" not in word:
+        if spaces == self.dim and b"\t" not in word:
             return Entry(offset, word, numbers)
-        if not line:
-            return None
         word, *fields = line.rsplit(None, self.dim)
         if len(fields) == self.dim - 1 and line[:1].isspace():  # the word itself is white space
             word, fields = b"", [word, *fields]

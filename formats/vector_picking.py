@@ -1,7 +1,8 @@
 """Picks a vocabulary's vectors out of a file, in parts that any worker can read. No other numbers are parsed."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,7 +17,8 @@ class Picked:
 
     offsets: list[int] = field(default_factory=list)
     spellings: list[str] = field(default_factory=list)
-    rows: list[np.ndarray] = field(default_factory=list)
+    matrices: list[np.ndarray] = field(default_factory=list)
+    """Between them, a row for each spelling."""
     extra_words: list[str] = field(default_factory=list)
     entries: int = 0
     undecodable: int = 0
@@ -34,6 +36,28 @@ class Picker:
     def read(self, start: int, stop: int | None) -> Picked:
         """The first part also finds the extra words, and reads past its end if it needs more."""
         picked = Picked()
+        with ThreadPoolExecutor(1) as parser:  # Arrow parses without the interpreter's lock, so the scan can go on
+            picked.matrices = list(parser.map(self.source.matrix, self._scan(start, stop, picked)))
+        return picked
+
+    def merge(self, parts: list[Picked]) -> WordVectors:
+        """The wanted words that the file knows, then the extra ones. Each gets its own spelling's vector if the file
+        has that, else the vector of its first spelling in any case."""
+        self.source.check_count(sum(part.entries for part in parts))
+        offsets = [offset for part in parts for offset in part.offsets]
+        spellings = [word for part in parts for word in part.spellings]
+        exact: dict[str, int] = {}
+        folded: dict[str, int] = {}
+        for row in np.argsort(offsets).tolist():
+            exact.setdefault(spellings[row], row)
+            folded.setdefault(fold(spellings[row]), row)
+        words = [word for word in self.wanted if fold(word) in folded]
+        words += [word for part in parts for word in part.extra_words]
+        matrix = np.concatenate([self.source.matrix([]), *(matrix for part in parts for matrix in part.matrices)])
+        return WordVectors(words, matrix[[exact.get(word, folded[fold(word)]) for word in words]])
+
+    def _scan(self, start: int, stop: int | None, picked: Picked) -> Iterator[list[Entry]]:
+        """Gives the entries to parse, and notes all else in `picked`."""
         room = self.extra_words if start == self.source.start else 0
         known = set(self.wanted)
         wanted_folds = set(map(fold, self.wanted))
@@ -59,25 +83,9 @@ class Picker:
             if chosen:
                 picked.offsets += [entry.offset for entry, _ in chosen]
                 picked.spellings += [word for _, word in chosen]
-                picked.rows += list(self.source.matrix([entry for entry, _ in chosen]))
+                yield [entry for entry, _ in chosen]
             if len(own) < len(batch) and not room:
-                break
-        return picked
-
-    def merge(self, parts: list[Picked]) -> WordVectors:
-        """The wanted words that the file knows, then the extra ones. Each gets its own spelling's vector if the file
-        has that, else the vector of its first spelling in any case."""
-        self.source.check_count(sum(part.entries for part in parts))
-        found = {o: (word, row) for p in parts for o, word, row in zip(p.offsets, p.spellings, p.rows, strict=True)}
-        exact: dict[str, np.ndarray] = {}
-        folded: dict[str, np.ndarray] = {}
-        for _, (word, row) in sorted(found.items()):
-            exact.setdefault(word, row)
-            folded.setdefault(fold(word), row)
-        words = [word for word in self.wanted if fold(word) in folded]
-        words += [word for part in parts for word in part.extra_words]
-        rows = [exact[word] if word in exact else folded[fold(word)] for word in words]
-        return WordVectors(words, np.array(rows, np.float32).reshape(len(words), self.source.dim))
+                return
 
     def _new_words(self, words: list[str | None], known: set[str]) -> list[str]:
         spelt = dict.fromkeys(fold(word) if self.lowercase else word for word in words if word)

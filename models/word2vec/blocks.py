@@ -12,7 +12,7 @@ import numpy as np
 
 from .corpus import END
 
-RUNS = 3
+RUNS = 4
 SHORTEST_RUN = 16
 NOISE_POWER = 0.75
 MOST_IMPORTANCE = 8

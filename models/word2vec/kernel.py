@@ -8,7 +8,7 @@ import tensorflow as tf
 from ...config.word2vec import Word2VecSettings
 from .blocks import Layout, Sampling
 
-MOST_PULL = 30.0
+MOST_PULL = 15.0
 """The most error, summed over its pairs, that moves a row in one step. It tames wide windows and rare noise words."""
 
 

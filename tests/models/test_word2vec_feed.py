@@ -110,7 +110,7 @@ def test_the_rate_falls_across_the_chunks_of_a_whole_training(tmp_path):
     feed = make_feed(tmp_path, np.arange(50_000) % 3000, epochs=4)
     rates = np.concatenate([feed.chunk(number).rates for number in range(len(feed))])
     assert len(rates) == pytest.approx(feed.steps, rel=0.02)
-    np.testing.assert_allclose(rates, np.linspace(0.04, 0, len(rates)), atol=1e-3)
+    np.testing.assert_allclose(rates, np.linspace(0.05, 0, len(rates)), atol=1e-3)
 
 
 def test_smaller_corpora_get_more_epochs():

@@ -6,7 +6,7 @@ from textmill.config.word2vec import Word2VecSettings
 from textmill.models.word2vec.blocks import Sampling
 from textmill.models.word2vec.kernel import MOST_PULL, Rows, SkipGram
 
-WORDS, DIM, WIDTH, RUN = 200, 6, 48, 16
+WORDS, DIM, WIDTH, RUN = 200, 6, 64, 16
 COUNTS = 1000 // np.arange(1, WORDS + 1) + 20
 
 
@@ -70,7 +70,7 @@ def test_nce_is_tensorflows_nce_loss_on_the_same_samples():
 
 
 def test_words_of_different_documents_are_never_a_true_pair():
-    model, (_, documents) = make_model(), make_blocks(4)
+    model, (_, documents) = make_model(), make_blocks(3)
     true, _ = model.pair_weights(documents, tf.ones(documents.shape))
     together = documents[:, :, None] == documents[:, None, :]
     assert true.numpy()[together].sum() > 0

@@ -98,7 +98,7 @@ def test_training_is_stable_on_many_threads(tmp_path, documents, settings):
 
 def test_a_diverged_run_points_to_the_learning_rate(tmp_path):
     job = make_job(tmp_path, topical_documents(), epochs=1, learning_rate=50)
-    with pytest.raises(InputError, match=r"diverged.*word2vec\.learning_rate=0\.04"):
+    with pytest.raises(InputError, match=r"diverged.*word2vec\.learning_rate=0\.05"):
         train(job, threads=2)
     assert not job.checkpoint_file.exists()
 
