@@ -116,6 +116,8 @@ class VectorFile:
         if len(fields) == self.dim - 1 and line[:1].isspace():  # the word itself is white space
             word, fields = b"", [word, *fields]
         entry = Entry(offset, word.strip(), b" ".join(fields))
+        if b"\r" in word.strip():
+            raise InputError(f"{self.file} ends its lines with CR alone. Save it with LF or CRLF line ends.")
         extra = word.split()[1:]
         if len(fields) < self.dim or (extra and b"." in extra[-1] and _is_number(extra[-1])):
             count = len(line.split()) - 1

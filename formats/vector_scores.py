@@ -60,7 +60,7 @@ class Similarities:
         pairs, ratings = [], []
         for place, (number, line) in enumerate(_lines(path)):
             fields = [field.strip(' "') for field in re.split(r"[\t,;]" if re.search(r"[\t,;]", line) else " +", line)]
-            if len(fields) == 3 and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", fields[2]):
+            if len(fields) == 3 and all(fields) and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", fields[2]):
                 pairs.append(fields[:2])
                 ratings.append(float(fields[2]))
             elif place or len(fields) != 3:  # the first line may name the columns
@@ -108,14 +108,14 @@ def _rows(vectors: WordVectors, items: list[list[str]]) -> tuple[np.ndarray, np.
 
 
 def _lines(path: str) -> Iterator[tuple[int, str]]:
-    """Numbered lines, without blank ones, `#` comments and `:` section titles."""
+    """Numbered lines, without blank ones, empty last cells, `#` comments and `:` section titles."""
     storage.check_url(path)
     with storage.open_file(path) as file:
         try:
             text = file.read().decode("utf-8-sig")
         except UnicodeDecodeError as error:
             raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    lines = [(number, line.strip()) for number, line in enumerate(text.splitlines(), 1)]
+    lines = [(number, line.strip().rstrip(",;")) for number, line in enumerate(text.splitlines(), 1)]
     if not (items := [(number, line) for number, line in lines if line and line[0] not in "#:"]):
         raise InputError(f"{path} holds no analogies or word pairs. Check the path.")
     yield from items

@@ -110,6 +110,7 @@ def test_numbers_of_other_words_are_not_parsed(write):
         ("empty.txt", b"", "does not start with a word vector"),
         ("table.csv", b"text,label\ngood film,pos\n", "does not start with a word vector"),
         ("wide.txt", PLAIN.decode().encode("utf-16"), "in UTF-8"),
+        ("old-mac.txt", PLAIN.replace(b"\n", b"\r"), "CR alone"),
         ("short.txt", PLAIN + b"dog 0.1", "'dog', at byte 25, has 1 numbers, not 2"),
         ("long.txt", PLAIN + b"dog 0.1 0.2 0.3\n", "'dog 0.1', at byte 25, has 3 numbers, not 2"),
         ("commas.txt", PLAIN + b"dog 0,1 0,2\n", "'dog', at byte 25, does not have 2 numbers"),

@@ -64,7 +64,11 @@ def test_scores_are_gensims(tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    ["a b 1.5\nc d 2", "\ufeffWord 1,Word 2,Human (mean)\r\na,b,1.5\r\n\r\nc,d,2\r\n", '"a";"b";"1.5"\n"c";"d";"2"\n'],
+    [
+        "a b 1.5\nc d 2",
+        "\ufeffWord 1,Word 2,Human (mean)\r\na,b,1.5,\r\n,,\r\nc,d,2\r\n",
+        '"a";"b";"1.5"\n"c";"d";"2"\n',
+    ],
 )
 def test_similarity_files_in_their_usual_forms(tmp_path, content):
     test = read_test(tmp_path / "pairs.csv", "similarity_files", content)
