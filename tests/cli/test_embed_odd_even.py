@@ -69,3 +69,11 @@ def test_tensorboards_projector_shows_the_vectors_with_their_words(workspace):
     words, tensor = (Client(routes[route]).get("/?run=.&name=word2vec").data for route in ("/metadata", "/tensor"))
     peer = KeyedVectors.load_word2vec_format(str(workspace / "serving/embeddings/1/assets.extra/vectors.txt"))
     np.testing.assert_array_equal(np.frombuffer(tensor, np.float32).reshape(10, 5), peer[words.decode().split()])
+
+
+def test_vectors_from_a_far_smaller_corpus_are_refused(workspace, tmp_path):
+    shutil.copytree(workspace, out := tmp_path / "out")
+    (tmp_path / "few.txt").write_text("one three five seven nine\ntwo four six eight ten\n" * 20)
+    result = json.loads(run(TEXTMILL, "embed", tmp_path / "few.txt", "--out", out, "--json", status=3).stdout)
+    assert (result["blessed"], result["version"]) == (False, 1)
+    assert "The corpus has 200 words, against 6,000" in result["reasons"][0]
