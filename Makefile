@@ -2,7 +2,7 @@ BIN := .venv/bin
 UV := UV_SYSTEM_CERTS=1 .venv/tools/bin/uv
 FOLDERS := $(patsubst %/__init__.py,%,$(filter-out tests/%,$(wildcard */__init__.py)))
 
-.PHONY: setup demo test lint lock
+.PHONY: setup demo test test-cluster lint lock
 
 setup: .venv/installed
 
@@ -11,6 +11,11 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest
+
+# Beam and Flink listen on every interface, so these tests get a network of their own, and their processes end with it.
+test-cluster: setup .venv/flink/fetched
+	unshare --map-root-user --net --pid --fork --kill-child --mount-proc sh -c \
+		'ip link set lo up && $(BIN)/pytest -o python_files="cluster_*.py" tests/kubeflow/cluster $(ARGS)'
 
 # mypy and import-linter need the folders to sit in one named textmill.
 lint: setup
@@ -22,12 +27,19 @@ lint: setup
 	PYTHONPATH=.venv/src $(BIN)/lint-imports --no-cache
 
 lock: .venv/pyvenv.cfg
-	$(UV) pip compile --quiet --universal --python $(BIN)/python --python-version 3.11 --extra dev --extra kubeflow \
+	$(UV) pip compile --quiet --universal --python $(BIN)/python --python-version 3.11 --extra dev \
+		--extra kubeflow --extra aws --extra gpu \
 		--no-header --no-annotate setup.py --output-file requirements.lock
 
 .venv/pyvenv.cfg:
 	python3 scripts/python-env .venv
 
 .venv/installed: .venv/pyvenv.cfg requirements.lock setup.py
-	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.lock --editable .
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock \
+		--editable '.[dev,kubeflow]'
+	touch $@
+
+.venv/flink/fetched: tests/kubeflow/cluster/pom.xml
+	rm -rf $(@D)
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory=$(CURDIR)/$(@D)
 	touch $@

@@ -11,6 +11,7 @@ setup(
     python_requires=">=3.11,<3.14",
     packages=[f"textmill.{name}" for name in find_packages() if name.split(".")[0] in FOLDERS],
     package_dir={f"textmill.{folder}": folder for folder in FOLDERS},
+    package_data={"textmill.pipeline": ["*.jinja"]},
     install_requires=[
         "apache-beam>=2.79,<3",
         "importlib_resources",  # TFDS imports it without declaring it
@@ -50,7 +51,7 @@ setup(
             "types-PyYAML",
         ],
         "aws": ["apache-beam[aws]"],
-        "kubeflow": ["kfp>=2.15,<3", "kfp-kubernetes>=2.15,<3"],
+        "kubeflow": ["kfp>=2.18,<3", "kfp-kubernetes>=2.18,<3"],
     },
     entry_points={"console_scripts": ["textmill = textmill.cli.main:main"]},
 )

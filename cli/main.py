@@ -7,6 +7,7 @@ import traceback
 import typer
 
 from ..config.errors import InputError, PipelineError
+from . import kubeflow
 from .analogy import analogy
 from .audit import audit
 from .clean import clean
@@ -34,6 +35,7 @@ app = typer.Typer(
 VERBS = (demo, train, embed, predict, evaluate, explain, audit, neighbors, analogy, runs, rollback, clean, serve, init)
 for verb in VERBS:
     app.command()(verb)
+app.add_typer(kubeflow.app, name="kubeflow")
 
 
 def main() -> None:

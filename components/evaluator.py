@@ -3,6 +3,7 @@
 import functools
 import json
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +22,13 @@ from tfx.utils import io_utils
 from ..config.gate import GateSettings
 from ..formats.profile import DataProfile
 from ..formats.verdict import Verdict
-from ..serving import probe
 from ..serving.store import Store
 from . import scoring, tfma_output
 from .artifacts import export_folder, read_table, split_files
 from .blessing import PRIVATE, write_verdict
+from .exchange import Exchange
 from .judgement import DIGESTS, Judgement
+from .probes import Probes
 
 SAMPLE_CHARACTERS = 500_000
 MISTAKES, CONFUSED_CLASSES, SLICE_VALUES = 20, 200, 100
@@ -38,21 +40,33 @@ class Executor(BaseBeamExecutor):
         (examples,), (model,) = input_dict["examples"], input_dict["model"]
         (evaluation,), (blessing,) = output_dict["evaluation"], output_dict["blessing"]
         export, files = export_folder(model), split_files(examples, "test")
-        if problem := probe.failure(export):
-            reason = f"The export does not load and answer in a fresh process: {problem}."
-            write_verdict(blessing, Verdict(reasons=[reason], broken=True))
-            return
-
-        cache = f"{evaluation.uri.rsplit('/', 2)[0]}/answers"
-        judgement = Judgement(
-            export,
-            pa.concat_tables(map(_without_text, files)),
-            _sample(files[0]),
-            DataProfile.read(examples.uri),
-            GateSettings.model_validate_json(exec_properties["settings"]),
-            functools.partial(scoring.score, files=files, cache=cache, make_pipeline=self._make_beam_pipeline),
+        served = Store(Path(exec_properties["workspace"]), "classifier").served()
+        score = functools.partial(
+            scoring.score,
+            files=files,
+            cache=f"{evaluation.uri.rsplit('/', 2)[0]}/answers",
+            make_pipeline=self._make_beam_pipeline,
+            exchange=Exchange.of(self._beam_pipeline_args),
         )
-        verdict = judgement.verdict(Store(Path(exec_properties["workspace"]), "classifier").served())
+        with ThreadPoolExecutor(2) as pool:
+            probes = Probes(pool, export, served.path if served else None)
+            try:
+                judgement = Judgement(
+                    export,
+                    pa.concat_tables(map(_without_text, files)),
+                    _sample(files[0]),
+                    DataProfile.read(examples.uri),
+                    GateSettings.model_validate_json(exec_properties["settings"]),
+                    score,
+                    probes.failure,
+                )
+                verdict = judgement.verdict(served)
+            except Exception:
+                if not probes.failure(export):  # else the probe says better what is wrong
+                    raise
+        if problem := probes.failure(export):
+            reason = f"The export does not load and answer in a fresh process: {problem}."
+            verdict = Verdict(reasons=[reason], broken=True)
         write_verdict(blessing, verdict)
         if not verdict.broken:
             tfma_output.write_metrics(evaluation.uri, dict(_sliced_metrics(judgement, verdict)))

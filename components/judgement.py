@@ -31,10 +31,11 @@ class Judgement:
         profile: DataProfile,
         settings: GateSettings,
         score: Callable[[Path], pa.Table],
+        failure: Callable[[Path], str | None] = probe.failure,
     ) -> None:
         """`test` has the ingested columns, with `length` in place of `text`. `sample` holds some of its texts."""
         self.export, self.test, self.sample = export, test, sample
-        self.profile, self.settings, self.score = profile, settings, score
+        self.profile, self.settings, self.score, self.failure = profile, settings, score, failure
         self.manifest = Manifest.read(export)
         usual = ["micro_f1" if self.manifest.multi_label else "accuracy", "macro_f1"]
         self.metrics = list(dict.fromkeys([self.manifest.settings["classifier"]["metric"] or usual[0], *usual]))
@@ -66,7 +67,7 @@ class Judgement:
     def _against(self, served: Version, verdict: Verdict) -> Iterator[str]:
         """The reasons to keep `served`. What else the comparison shows goes into `verdict`."""
         name = f"The served version {served.number} ({served.path})"
-        if problem := probe.failure(served.path):
+        if problem := self.failure(served.path):
             yield f"{name} cannot be compared with, as {problem}. {START_AFRESH}"
             return
         old, memory = Manifest.read(served.path), served.record.memory

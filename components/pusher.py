@@ -43,6 +43,8 @@ def Pusher(
         outcome = "refused"
     elif served and _is_the_same(served, export):
         outcome = "unchanged"
+        if served.record.run_id == run_id:  # a retry of an attempt that was killed just after its rename
+            outcome = "forced" if served.record.forced else "published"
     elif not push:
         outcome = "judged"
     elif store.held:

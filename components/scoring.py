@@ -15,16 +15,27 @@ from ..formats.digests import model_digest
 from ..serving.classifier import Classifier
 from .answers import answer_table
 from .artifacts import read_table
+from .exchange import Exchange, local_copy
 
 
-def score(export: Path, files: list[str], cache: str, make_pipeline: Callable[[], beam.Pipeline]) -> pa.Table:
+def score(
+    export: Path,
+    files: list[str],
+    cache: str,
+    make_pipeline: Callable[[], beam.Pipeline],
+    exchange: Exchange | None = None,
+) -> pa.Table:
     """The answers to every row of `files`, in order. Those of the same model on the same files are reused."""
     folder = f"{cache}/{hashlib.sha256(repr([model_digest(export), files]).encode()).hexdigest()[:16]}"
     jobs = [(source, f"{folder}/{place}.parquet") for place, source in enumerate(files)]
     if missing := [job for job in jobs if not fileio.exists(job[1])]:
         fileio.makedirs(folder)
-        with make_pipeline() as pipeline:
-            pipeline | beam.Create(missing) | beam.ParDo(_Score(str(export)))
+        exchange = exchange or Exchange()
+        for split in {Path(source).parent for source, _ in missing}:
+            exchange.send(split)
+        model = exchange.send(export, may_change=True)  # a version's number may be used again after a deletion
+        with exchange.receiving(folder), make_pipeline() as pipeline:
+            pipeline | beam.Create([tuple(map(exchange.address, job)) for job in missing]) | beam.ParDo(_Score(model))
     return pa.concat_tables(read_table(target) for _, target in jobs)
 
 
@@ -33,7 +44,8 @@ class _Score(beam.DoFn):
         self.export = export
 
     def setup(self) -> None:
-        self.classifier = Classifier(Path(self.export))
+        with local_copy(self.export) as folder:
+            self.classifier = Classifier(Path(folder))
 
     def process(self, job: tuple[str, str]) -> None:
         source, target = job

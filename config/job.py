@@ -30,3 +30,9 @@ class Job(Section):
     @property
     def trains_vectors(self) -> bool:
         return self.verb == "embed" or self.vectors == WORD2VEC or self.corpus is not None
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """The paths and addresses that the job reads, by the name of their field."""
+        named = {name: getattr(self, name) for name in ("data", "test", "validation", "corpus", "vectors")}
+        return {name: path for name, path in named.items() if path and (name, path) != ("vectors", WORD2VEC)}

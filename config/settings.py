@@ -13,11 +13,14 @@ from .classifier import ClassifierSettings
 from .data import DataSettings
 from .errors import InputError
 from .gate import GateSettings
+from .kubeflow import KubeflowSettings
 from .runtime import RuntimeSettings
 from .section import Section
 from .text import TextSettings
 from .vectors import VectorSettings
 from .word2vec import Word2VecSettings
+
+MAY_HOLD_CREDENTIALS = ("beam_args", "artifact_root", "host", "token", "secrets")
 
 
 class Settings(Section):
@@ -28,6 +31,7 @@ class Settings(Section):
     classifier: ClassifierSettings = ClassifierSettings()
     gate: GateSettings = GateSettings()
     runtime: RuntimeSettings = RuntimeSettings()
+    kubeflow: KubeflowSettings = KubeflowSettings()
 
     def changed(self) -> dict[str, Any]:
         """What differs from the defaults, less the options that may hold credentials."""
@@ -112,7 +116,7 @@ def _explain(error: Any) -> str:
         advice = f"Did you mean `{close[0]}`?" if close else f"The choices are {', '.join(known)}."
         return f"Unknown setting `{name}`. {advice}"
     problem = re.sub("^Value error, ", "", error["msg"])
-    hidden = isinstance(error["input"], dict) or path[-1] in ("beam_args", "token")
+    hidden = isinstance(error["input"], dict) or path[-1] in MAY_HOLD_CREDENTIALS
     given = "" if hidden else f" is {error['input']!r}"
     brackets = " Write it as [a, b]." if error["type"] == "list_type" else ""
     return f"Setting `{name}`{given}: {problem}.{brackets}"

@@ -31,7 +31,7 @@ def _run(job: Job, run_id: str, steps: list[str] | None) -> None:
     from .finish import finish
     from .nodes import CompiledRun
 
-    run = CompiledRun(job, run_id)
+    run = CompiledRun(job, run_id, steps)
     for name in steps or run.nodes:
         run.run(name)
     if "pusher" in (steps or run.nodes):

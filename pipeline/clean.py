@@ -28,7 +28,8 @@ def clean(workspace: Workspace, keep: int) -> int:
     ours = (workspace.checkpoints, workspace.inputs)
     doomed = [p for p in outputs if p.parents[1] not in ours and p.parts[-3:] not in used]
     doomed += [p for folder in ours for p in folder.glob("*") if p.stat().st_mtime < oldest - 3600]
-    doomed += [log for log in workspace.logs.glob("*.log") if log.stem in {r.id for r in runs} - {r.id for r in kept}]
+    dropped = {run.id for run in runs} - {run.id for run in kept}
+    doomed += [log for log in workspace.logs.glob("*") if log.stem in dropped]
     trained = {parts[-1] for parts in used}
     doomed += [p for p in workspace.tensorboard.glob("*/*") if p.name.isdecimal() and p.name not in trained]
 

@@ -2,16 +2,21 @@
 
 import importlib.util
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from apache_beam.io.filesystems import FileSystems
+from apache_beam.options.pipeline_options import PipelineOptions
 from tfx.components.trainer.component import Trainer
 from tfx.dsl.components.base.base_node import BaseNode
+from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.orchestration import metadata
 from tfx.orchestration.pipeline import Pipeline
 from tfx.proto import trainer_pb2
 from tfx.types import BaseChannel
 
+from ..components import exchanged_ingest
 from ..components.corpus_ingest import CorpusIngest
 from ..components.evaluator import Evaluator
 from ..components.pusher import Pusher
@@ -20,47 +25,53 @@ from ..components.transform import CorpusTransform, TextTransform
 from ..components.vector_evaluator import VectorEvaluator
 from ..components.vector_ingest import VectorIngest
 from ..config.job import Job
+from ..config.secrets import expand_variables
 from ..config.word2vec import GATE_KEYS
 from ..formats.sources import fingerprint
+from .beam_options import beam_options, exchange_options, names_runner, seen_from_anywhere, with_variables
 from .code_digest import code_digest
 from .history import PIPELINE_NAME
 from .preflight import vector_file
 from .workspace import Workspace
 
 LABELLED_DATA_KEYS = {"id_column", "group_column", "time_column", "weight_column", "validation_share", "test_share"}
-OWN_WORKER_CODE = ("--sdk_container_image", "--setup_file", "--requirements_file", "--extra_package")
 
 
-def build_pipeline(job: Job, run_id: str) -> Pipeline:
-    """Build it anew for each run: it holds digests of the input files, and `run_id` keeps the verdict uncached."""
-    graph = _Graph(job, run_id)
-    graph.embed() if job.verb == "embed" else graph.train()
+def build_pipeline(job: Job, run_id: str, steps: Collection[str] | None = None) -> Pipeline:
+    """Build it anew for each run: it holds digests of the input files, and `run_id` keeps the verdict uncached.
+
+    Given `steps`, only the files of those steps are read, and no other step may be run.
+    """
+    runtime = job.settings.runtime
+    if runtime.beam_args:  # they may hold the endpoint and credentials of the data's store
+        FileSystems.set_options(PipelineOptions(expand_variables(runtime.beam_args)))
+    graph = _Graph(job, run_id, steps)
+    options = list(map(with_variables, beam_options(runtime.beam_args)))
     return Pipeline(
         pipeline_name=PIPELINE_NAME,
         pipeline_root=str(graph.workspace.artifacts),
         metadata_connection_config=metadata.sqlite_metadata_connection_config(str(graph.workspace.metadata)),
         components=graph.nodes,
         enable_cache=True,
-        beam_pipeline_args=beam_options(job.settings.runtime.beam_args),
+        beam_pipeline_args=options + exchange_options(graph.workspace, runtime.artifact_root),
     )
 
 
-def beam_options(given: list[str]) -> list[str]:
-    options = list(given)
-    if not any(option.startswith("--runner") for option in given):
-        options.append("--runner=FnApiRunner")  # the DirectRunner's own engine; by default it downloads another
-    if not any(option.startswith(OWN_WORKER_CODE) for option in given):
-        options.append("--sdk_container_image=unused")  # else TFX builds a package of itself for each step
-    return options
+def step_names(job: Job) -> list[str]:
+    """In the order that they run in. It opens no file, so the data and the workspace may be on another machine."""
+    return [node.id for node in _Graph(job, "", steps=()).nodes]
 
 
 class _Graph:
     """Each node is given only the settings that it reads, as they are its cache key."""
 
-    def __init__(self, job: Job, run_id: str) -> None:
-        self.job, self.settings, self.workspace = job, job.settings, Workspace(job.out)
+    def __init__(self, job: Job, run_id: str, steps: Collection[str] | None) -> None:
+        if names_runner(job.settings.runtime.beam_args):
+            job = job.model_copy(update={name: seen_from_anywhere(path) for name, path in job.sources.items()})
+        self.job, self.settings, self.workspace, self.steps = job, job.settings, Workspace(job.out), steps
         self.release = {"workspace": str(self.workspace.root), "run_id": run_id}
         self.nodes: list[BaseNode] = []
+        self.embed() if job.verb == "embed" else self.train()
 
     def embed(self) -> None:
         model = self._word2vec(self._corpus(self.job.data))
@@ -74,7 +85,7 @@ class _Graph:
             **sources,
             settings=settings.data.model_dump_json(exclude={"id_column"}),
             keep_columns=json.dumps(settings.gate.columns),
-            fingerprint=" ".join([code_digest("components.text_ingest"), *map(fingerprint, sources.values())]),
+            fingerprint=self._fingerprint("text_ingest", *sources.values()),
         )
         texts = self._add("text_ingest", ingest)
         config = {
@@ -91,7 +102,7 @@ class _Graph:
         if job.trains_vectors:
             vectors = self._word2vec(self._corpus(job.corpus) if job.corpus else texts)
         elif job.vectors:
-            vectors = self._vector_file(vector_file(job.vectors), features["transform_graph"])
+            vectors = self._vector_file(job.vectors, features["transform_graph"])
         config = {"classifier": settings.classifier.model_dump(), "unit_length": settings.vectors.unit_length}
         config["extra_words"] = settings.vectors.extra_words
         model = self._train("classifier_trainer", features, "validation", config, vectors)
@@ -99,12 +110,21 @@ class _Graph:
         self._push(model, self._add("evaluator", evaluator)["blessing"])
 
     def _add(self, name: str, node: BaseNode) -> dict[str, BaseChannel]:
+        if self.settings.runtime.artifact_root and (executor := exchanged_ingest.EXECUTORS.get(type(node))):
+            node.executor_spec = BeamExecutorSpec(executor)
         self.nodes.append(node.with_id(name))
         return node.outputs
 
+    def _will_run(self, name: str) -> bool:
+        return self.steps is None or name in self.steps
+
+    def _fingerprint(self, name: str, *sources: str) -> str:
+        contents = map(fingerprint, sources) if self._will_run(name) else []
+        return " ".join([code_digest(f"components.{name}"), *contents])
+
     def _corpus(self, source: str) -> dict[str, BaseChannel]:
         settings = self.settings.data.model_dump_json(exclude=LABELLED_DATA_KEYS)
-        key = f"{code_digest('components.corpus_ingest')} {fingerprint(source)}"
+        key = self._fingerprint("corpus_ingest", source)
         return self._add("corpus_ingest", CorpusIngest(corpus=source, settings=settings, fingerprint=key))
 
     def _word2vec(self, corpus: dict[str, BaseChannel]) -> BaseChannel:
@@ -114,13 +134,14 @@ class _Graph:
         config = {"word2vec": word2vec.model_dump(mode="json", exclude=set(GATE_KEYS)), "lowercase": lowercase}
         return self._train("word2vec_trainer", ids, "train", config)
 
-    def _vector_file(self, path: str, transform_graph: BaseChannel) -> BaseChannel:
+    def _vector_file(self, vectors: str, transform_graph: BaseChannel) -> BaseChannel:
+        path = vector_file(vectors) if self._will_run("vector_ingest") else vectors
         ingest = VectorIngest(
             transform_graph=transform_graph,
             path=path,
             settings=self.settings.vectors.model_dump_json(),
             lowercase=self.settings.text.lowercase,
-            fingerprint=f"{code_digest('components.vector_ingest')} {fingerprint(path)}",
+            fingerprint=self._fingerprint("vector_ingest", path),
         )
         return self._add("vector_ingest", ingest)["vectors"]
 
@@ -151,7 +172,7 @@ class _Graph:
 
     def _own_model(self) -> Path | None:
         module, colon, _ = self.settings.classifier.model.partition(":")
-        spec = importlib.util.find_spec(module) if colon else None
+        spec = importlib.util.find_spec(module) if colon and self._will_run("classifier_trainer") else None
         return Path(spec.origin) if spec and spec.origin else None
 
     def _push(self, model: BaseChannel, blessing: BaseChannel) -> None:

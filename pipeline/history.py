@@ -32,6 +32,11 @@ class Step:
         return self.cached or self.execution.last_known_state == mlmd.Execution.COMPLETE
 
     @property
+    def failed(self) -> bool:
+        """By an error. A step that was killed is neither failed nor finished."""
+        return bool(self.execution.last_known_state == mlmd.Execution.FAILED)
+
+    @property
     def seconds(self) -> float:
         return round((self.execution.last_update_time_since_epoch - self.execution.create_time_since_epoch) / 1000, 2)
 
@@ -112,6 +117,11 @@ class History:
 
     def run(self, run_id: str) -> Run:
         return self._read(self._store.get_context_by_type_and_name("pipeline_run", run_id))
+
+    def step(self, run_id: str, name: str) -> Step | None:
+        """None if it has not started."""
+        context = self._store.get_context_by_type_and_name("pipeline_run", run_id)
+        return self._read(context).steps.get(name) if context else None
 
     def _read(self, context: mlmd.Context) -> Run:
         executions = sorted(self._store.get_executions_by_context(context.id), key=lambda execution: execution.id)

@@ -15,7 +15,7 @@ from typing import Any
 from ..config import progress
 from ..config.errors import InputError, PipelineError
 from ..config.job import Job
-from ..config.secrets import find_secrets, redact
+from ..config.secrets import redact, secrets_in_use
 from . import preflight
 from .result import Result
 from .workspace import Workspace
@@ -40,7 +40,8 @@ def run_steps(
     """Run some steps, or all. There is a result once the last is done."""
     logs = Workspace(job.out).logs
     logs.mkdir(exist_ok=True)
-    log, secrets, outcome = logs / f"{run_id}.log", find_secrets(job.settings.runtime.beam_args), {}
+    log, outcome = logs / f"{run_id}.log", {}
+    secrets = secrets_in_use(job.settings.runtime.beam_args, list(job.settings.kubeflow.secrets))
     request = {"job": job.model_dump(mode="json"), "run_id": run_id, "steps": steps, "path": sys.path}
     with _child(request, lock) as child:
         for event in _events(child, secrets):

@@ -1,33 +1,44 @@
 """The mistakes that can be found before TensorFlow loads."""
 
 import importlib.util
-import re
 from pathlib import Path
 
 from ..config.errors import InputError
 from ..config.job import WORD2VEC, Job
+from ..config.secrets import expand_variables
 from ..formats.manifest import EXTRA
 from ..formats.sources import check_corpus, check_table
+from ..formats.storage import check_url
 from ..formats.vector_files import check_vector_file
 from ..serving.store import find_export
+from .workspace import check_is_folder
 
 
 def check(job: Job) -> None:
     settings = job.settings
-    if re.match(r"[a-z][a-z0-9]+:/", str(job.out)):
-        raise InputError("--out must be a local or mounted folder, as the workspace needs SQLite and atomic renames.")
+    check_request(job)
+    expand_variables(settings.runtime.beam_args)
     if job.verb == "embed":
         check_corpus(job.data, settings.data)
         return
     for source in filter(None, (job.data, job.test, job.validation)):
         check_table(source, settings.data)
-    if job.corpus and job.vectors not in (None, WORD2VEC):
-        raise InputError("--corpus is for training word vectors, but --vectors names ready ones. Give only one.")
     if job.corpus:
         check_corpus(job.corpus, settings.data)
     elif job.vectors and not job.trains_vectors:
         check_vector_file(vector_file(job.vectors), settings.vectors)
-    _check_model(job)
+    module, colon, _ = settings.classifier.model.partition(":")
+    if colon and not importlib.util.find_spec(module.partition(".")[0]):
+        raise InputError(f"Cannot find the module {module} of classifier.model. Put its folder on PYTHONPATH.")
+
+
+def check_request(job: Job) -> None:
+    """The checks that open no file, which hold also for a job that will run elsewhere."""
+    check_is_folder(job.out)
+    for address in filter(None, (*job.sources.values(), job.settings.runtime.artifact_root)):
+        check_url(address)
+    if job.verb == "train":
+        _check_model(job)
 
 
 def vector_file(vectors: str) -> str:
@@ -38,6 +49,8 @@ def vector_file(vectors: str) -> str:
 def _check_model(job: Job) -> None:
     classifier, tokenizer = job.settings.classifier, job.settings.text.tokenizer
     has_vectors = bool(job.vectors or job.corpus)
+    if job.corpus and job.vectors not in (None, WORD2VEC):
+        raise InputError("--corpus is for training word vectors, but --vectors names ready ones. Give only one.")
     if has_vectors and classifier.model == "ngram":
         raise InputError("The ngram model uses no word vectors. Leave out --vectors and --corpus, or use --model auto.")
     if has_vectors and tokenizer not in (None, "word"):
@@ -46,6 +59,3 @@ def _check_model(job: Job) -> None:
         raise InputError(f"classifier.embeddings={classifier.embeddings} starts from word vectors. Give --vectors.")
     if has_vectors and classifier.embeddings in ("random", "one_hot"):
         raise InputError(f"classifier.embeddings={classifier.embeddings} would ignore the word vectors. Give only one.")
-    module, colon, _ = classifier.model.partition(":")
-    if colon and not importlib.util.find_spec(module.partition(".")[0]):
-        raise InputError(f"Cannot find the module {module} of classifier.model. Put its folder on PYTHONPATH.")

@@ -1,7 +1,10 @@
 """The folder that `--out` names."""
 
 import fcntl
+import hashlib
 import json
+import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +12,7 @@ from typing import Self
 
 from ..config.errors import InputError
 from ..serving import durable
+from .lease import Lease
 
 FORMAT = 1
 MARKER = "workspace.json"
@@ -22,7 +26,16 @@ OUR_NAMES = (
     "metadata.sqlite",
     "report.html",
     ".lock",
+    ".lease",
 )
+
+
+def check_is_folder(root: Path) -> None:
+    if re.match(r"[a-z][a-z0-9]+:/", str(root)):
+        raise InputError(
+            "--out must be a local or mounted folder, as the workspace needs SQLite and atomic renames. "
+            "To give Beam's workers an object store, set runtime.artifact_root to its address."
+        )
 
 
 class Workspace:
@@ -31,6 +44,7 @@ class Workspace:
         self.artifacts = self.root / "artifacts"
         self.checkpoints = self.artifacts / "checkpoints"
         self.inputs = self.artifacts / "inputs"
+        self.lease = self.root / ".lease"
         self.logs = self.root / "logs"
         self.metadata = self.root / "metadata.sqlite"
         self.report = self.root / "report.html"
@@ -53,6 +67,7 @@ class Workspace:
     @classmethod
     def create(cls, root: Path) -> Self:
         """Open a workspace, or start one where that puts no file of the user's at risk."""
+        check_is_folder(root)
         if not (root / MARKER).exists():
             if taken := [name for name in OUR_NAMES if (root / name).exists()]:
                 raise InputError(
@@ -66,9 +81,18 @@ class Workspace:
                 raise InputError(f"Cannot make a workspace at {root}: {error.strerror}. Give --out a folder.") from None
         return cls.open(root)
 
+    @property
+    def identity(self) -> str:
+        """A name that no other workspace has, not even an earlier one in the same folder."""
+        origin = ascii([str(self.root), (self.root / MARKER).stat().st_mtime_ns])
+        return f"workspace-{hashlib.sha256(origin.encode()).hexdigest()[:12]}"
+
     @contextmanager
-    def lock(self) -> Iterator[int]:
-        """One writer at a time. The system frees the lock when all who hold its descriptor have ended, however they end."""
+    def lock(self, run_id: str | None = None) -> Iterator[int]:
+        """One writer at a time. The system frees the lock when all who hold its descriptor have ended in any way.
+
+        Only the run that has the lease gets the lock while that lasts.
+        """
         with (self.root / ".lock").open("a") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -76,4 +100,15 @@ class Workspace:
                 raise InputError(
                     f"Another textmill command is changing {self.root}. Try again when it ends, or use another folder."
                 ) from None
+            self._end_other_lease(run_id)
             yield file.fileno()
+
+    def _end_other_lease(self, run_id: str | None) -> None:
+        if not (lease := Lease.read(self.lease)) or lease.run_id == run_id:
+            return
+        if lease.seconds_left > 0:
+            raise InputError(
+                f"The Kubeflow run {lease.run_id} is changing {self.root}. Try again when it ends. If it is dead, the "
+                f"workspace frees itself in {math.ceil(lease.seconds_left / 60)} min, or when you delete {self.lease}."
+            )
+        self.lease.unlink()

@@ -1,0 +1,30 @@
+"""One compiled pipeline on four nights, each task in its own process."""
+
+from textmill.pipeline.history import History
+from textmill.pipeline.workspace import Workspace
+from textmill.serving.store import Store
+
+WORK = ("text_ingest", "transform", "classifier_trainer")
+
+
+def test_nights_reuse_retrain_and_refuse(textmill, pipeline_run, write_reviews, tmp_path):
+    data, workspace = tmp_path / "volume" / "reviews.csv", Workspace(tmp_path / "volume" / "ws")
+    assert textmill("kubeflow", "compile", data, "--out", workspace.root, "--model", "ngram").status == 0
+
+    def night(rows, **kind):
+        write_reviews(data, rows, **kind)
+        run = pipeline_run(tmp_path / "pipeline.yaml")
+        assert run.run(run.order[:2]) is None, run.logs
+        data.unlink()  # only the first step reads it
+        failure, recorded = run.run(run.order[2:]), History(workspace).run(run.id)
+        served = Store(workspace.root, "classifier").served().number
+        return run, (failure, recorded.outcome, served, {recorded.steps[name].cached for name in WORK})
+
+    assert night(1500)[1] == (None, "published", 1, {False})
+    assert night(1500)[1] == (None, "unchanged", 1, {True})
+    assert night(3000)[1] == (None, "published", 2, {False})
+    refused, ending = night(3000, telling=False)
+    assert ending == (("check-verdict", 3), "refused", 2, {False})
+    assert (refused.scores["blessed"], refused.scores["served_version"]) == (0, 2)
+    assert refused.verdict.startswith("# Refused")
+    assert "Refused by the gate" in refused.logs["check-verdict"]

@@ -1,0 +1,162 @@
+"""`run` and `schedule`, through the real kfp client to a loopback stand-in for the API server."""
+
+import json
+import socket
+import threading
+import uuid
+
+import flask
+import kfp
+import pytest
+from werkzeug.serving import make_server
+
+from textmill.kubeflow import runs
+
+TOKEN = "a-token-of-ours"
+API = "/apis/v2beta1"
+
+
+class Server:
+    def __init__(self):
+        self.experiments, self.runs, self.recurring, self.polls = [], [], {}, []
+        self.refuses_schedules, self.most_enabled = False, 0
+        self.app = app = flask.Flask("kubeflow")
+        app.before_request(self.check_token)
+        app.get(f"{API}/healthz", endpoint="health")(lambda: {"multi_user": False})
+        app.get(f"{API}/experiments", endpoint="experiments")(lambda: {"experiments": self.experiments})
+        app.post(f"{API}/experiments")(self.create_experiment)
+        app.post(f"{API}/runs")(self.create_run)
+        app.get(f"{API}/runs/the-run", endpoint="poll")(lambda: self.polls.pop(0))
+        app.get(f"{API}/recurringruns")(self.list_recurring)
+        app.post(f"{API}/recurringruns")(self.create_recurring)
+        app.post(f"{API}/recurringruns/<key>:<action>")(self.switch)
+        app.delete(f"{API}/recurringruns/<key>", endpoint="delete")(lambda key: self.recurring.pop(key) and {})
+
+    def check_token(self):
+        given = flask.request.headers.get("Authorization")
+        return None if given == f"Bearer {TOKEN}" else ({"message": f"bad credentials: {given}"}, 401)
+
+    def create_experiment(self):
+        self.experiments.append(flask.request.json | {"experiment_id": "the-experiment"})
+        return self.experiments[-1]
+
+    def create_run(self):
+        self.runs.append(flask.request.json)
+        return {"run_id": "the-run"}
+
+    def list_recurring(self):
+        start, everything = int(flask.request.args.get("page_token") or 0), list(self.recurring.values())
+        more = str(start + 10) if start + 10 < len(everything) else ""
+        return {"recurringRuns": everything[start : start + 10], "next_page_token": more}
+
+    def create_recurring(self):
+        return ({"message": "quota exceeded"}, 400) if self.refuses_schedules else self.add(flask.request.json)
+
+    def add(self, body):
+        key = str(uuid.uuid4())
+        self.recurring[key] = body | {"recurring_run_id": key, "status": "ENABLED"}
+        twins = [one for one in self.recurring.values() if one["display_name"] == body["display_name"]]
+        self.most_enabled = max(self.most_enabled, sum(one["status"] == "ENABLED" for one in twins))
+        return self.recurring[key]
+
+    def switch(self, key, action):
+        self.recurring[key]["status"] = f"{action.upper()}D"
+        return {}
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    monkeypatch.setattr(kfp.Client, "_LOCAL_KFP_CONTEXT", str(tmp_path / "no-context.json"))
+    monkeypatch.setattr(runs, "FIRST_PAUSE", 0)
+    monkeypatch.setenv("TEXTMILL_KUBEFLOW_TOKEN", f"{TOKEN}\n")
+    stand_in = Server()
+    http = make_server("127.0.0.1", 0, stand_in.app)
+    stand_in.host = f"http://127.0.0.1:{http.port}"
+    threading.Thread(target=http.serve_forever, args=[0.01]).start()
+    yield stand_in
+    http.shutdown()
+
+
+@pytest.fixture
+def kubeflow(textmill, server):
+    return lambda verb, *more: textmill("kubeflow", verb, "--set", f"kubeflow.host={server.host}", "--json", *more)
+
+
+def poll(state, tasks=None, history=()):
+    details = [{"display_name": name, "state": own} for name, own in (tasks or {}).items()]
+    past = [{"state": one} for one in history]
+    return {"run_id": "the-run", "state": state, "run_details": {"task_details": details}, "state_history": past}
+
+
+@pytest.mark.parametrize(
+    ("last", "state", "status"),
+    [
+        (poll("SUCCEEDED", {"transform(0)": "FAILED", "transform": "SUCCEEDED"}), "succeeded", 0),
+        (poll("FAILED", {"root": "FAILED", "executor": "FAILED", "check-verdict": "FAILED"}), "refused", 3),
+        (poll("FAILED", {"check-paths": "FAILED", "check-verdict": "SKIPPED"}), "failed", 2),
+        (poll("FAILED", {"check-data": "FAILED"}), "failed", 2),
+        (poll("FAILED", {"classifier-trainer": "FAILED"}), "failed", 1),
+        (poll("FAILED", {"check-verdict-driver": "FAILED"}), "failed", 1),
+        (poll("CANCELED"), "cancelled", 1),
+        (poll("FAILED", {"check-verdict": "FAILED"}, ["RUNNING", "CANCELING"]), "cancelled", 1),
+    ],
+)
+def test_run_exits_as_a_local_run_would(kubeflow, server, last, state, status):
+    server.polls = [poll("PENDING"), ("restarting", 503), poll("RUNNING", {"text-ingest": "RUNNING"}), last]
+    ended = kubeflow("run", "a.csv", "--out", "ws", "--set", "kubeflow.namespace=team")
+    assert (ended.status, json.loads(ended.out)["state"]) == (status, state), ended.err
+    assert "text_ingest        running" in ended.err
+
+    (submitted,) = server.runs
+    assert (submitted["experiment_id"], server.experiments[0]["namespace"]) == ("the-experiment", "team")
+    assert set(submitted["pipeline_spec"]) == {"pipeline_spec", "platform_spec"}
+    assert TOKEN not in json.dumps(submitted)
+    assert "enableCache" not in json.dumps(submitted)
+
+
+@pytest.mark.parametrize("namespace", ["null", "team"])
+def test_a_refused_token_is_explained_and_not_shown(kubeflow, server, namespace):
+    settings = ["--set", "kubeflow.token=a-stale-one", "--set", f"kubeflow.namespace={namespace}"]
+    ended = kubeflow("run", "a.csv", "--out", "ws", "--verbose", *settings)
+    assert (ended.status, server.runs) == (2, [])
+    assert "answered 401" in ended.err
+    assert "a-stale-one" not in ended.out + ended.err
+
+
+def test_a_host_that_is_missing_or_down(textmill, server):
+    assert "kubeflow.host=" in textmill("kubeflow", "schedule", "--list").err
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        host = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        ended = textmill("kubeflow", "schedule", "--list", "--set", f"kubeflow.host={host}")
+    assert (ended.status, f"Cannot reach Kubeflow Pipelines at {host}" in ended.err) == (2, True)
+
+
+def test_a_schedule_is_created_updated_listed_and_removed(kubeflow, server):
+    for number in range(23):  # ours will be on the third page
+        server.add({"display_name": f"theirs-{number}"})
+
+    def schedule(*arguments):
+        ended = kubeflow("schedule", *arguments)
+        assert ended.status == 0, ended.err
+        answer = json.loads(ended.out)
+        return answer["action"], [(one["cron"], one["enabled"]) for one in answer["schedules"]]
+
+    nightly = ["a.csv", "--out", "ws", "--cron", "0 3 * * *"]
+    assert schedule(*nightly) == ("created", [("0 3 * * *", True)])
+    made = list(server.recurring.values())[-1]
+    assert made["trigger"] == {"cron_schedule": {"cron": "0 0 3 * * *"}}
+    assert (int(made["max_concurrency"]), made["no_catchup"]) == (1, True)
+    assert schedule(*nightly)[0] == "unchanged"
+    assert schedule(*nightly, "--model", "cnn")[0] == "updated"
+    assert schedule("b.csv", "--out", "ws", "--cron", "30 4 * * 7")[0] == "updated"
+    assert schedule("b.csv", "--out", "other/ws", "--cron", "@hourly")[0] == "created"
+
+    server.refuses_schedules = True
+    assert "quota exceeded" in kubeflow("schedule", *nightly).err
+    assert schedule("--list") == ("listed", [("30 4 * * 0", True), ("0 * * * *", True)])
+    assert server.most_enabled == 1
+
+    assert schedule("--remove", made["display_name"]) == ("removed", [("30 4 * * 0", True)])
+    assert kubeflow("schedule", "--remove", "theirs-3").status == 2
+    assert len(server.recurring) == 24
