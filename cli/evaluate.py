@@ -27,11 +27,8 @@ def evaluate(
         from ..pipeline import evaluate as scoring
 
         scores = scoring.evaluate(export, data, settings)
-    if unknown := scores["unknown_labels"]:
-        examples = ", ".join(map(repr, unknown[:5]))
-        say(
-            f"The model lacks {len(unknown)} of the labels, such as {examples}. Their rows count as wrong.", stderr=True
-        )
+    for note in scores["notes"]:
+        say(note, "dim", stderr=True)
     if as_json:
         print_json(scores)
         return

@@ -11,8 +11,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.console import Console
 from rich.table import Table
 
+from ..formats.verdict import describe_metric
+
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-METRIC_NAMES = {"macro_f1": "macro-F1", "micro_f1": "micro-F1"}
 
 
 def console(stderr: bool = False) -> Console:
@@ -48,9 +49,8 @@ def command(*words: object) -> str:
     return shlex.join(["textmill", *map(str, words)])
 
 
-def describe_metrics(metrics: dict[str, float], shares: bool = True) -> str:
-    named = ((METRIC_NAMES.get(name, name.replace("_", " ")), value) for name, value in metrics.items())
-    return ", ".join(f"{name} {value:.1%}" if shares else f"{name} {value:,.6g}" for name, value in named)
+def describe_metrics(metrics: dict[str, float]) -> str:
+    return ", ".join(" ".join(describe_metric(name, value)) for name, value in metrics.items())
 
 
 @contextlib.contextmanager

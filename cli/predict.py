@@ -8,7 +8,7 @@ from ..config.errors import InputError
 from ..formats.sources import check_table, read_rows
 from ..serving import load
 from . import options as o
-from .output import one_line, print_json, quiet_frameworks
+from .output import one_line, print_json, quiet_frameworks, say
 
 
 def predict(
@@ -32,16 +32,19 @@ def predict(
     data = o.settings_from(config, assignments, encoding, text_column, label_column, {"data.id_column": id_column}).data
     if source:
         check_table(source, data, labelled=False)
+    notes: list[str] = []
     with quiet_frameworks(verbose):
         classifier = load(folder)
-        for batch in _batches(source, data) if source else [{"text": texts}]:
+        for batch in _batches(source, data, notes) if source else [{"text": texts}]:
             for place, prediction in enumerate(classifier.predict(batch["text"])):
                 row = {"id": batch["id"][place]} if "id" in batch else {}
                 print_json(row | prediction) if as_json else print(_as_line(row | prediction))
+    for note in notes:
+        say(note, "dim", stderr=True)
 
 
-def _batches(source: str, settings: DataSettings) -> Iterator[dict[str, Any]]:
-    for batch in read_rows(source, settings, labelled=False):
+def _batches(source: str, settings: DataSettings, notes: list[str]) -> Iterator[dict[str, Any]]:
+    for batch in read_rows(source, settings, labelled=False, notes=notes):
         yield {name: batch[name].to_pylist() for name in ("text", "id") if name in batch.schema.names}
 
 

@@ -52,7 +52,7 @@ def _summary(run: "Run") -> dict[str, Any]:
 
 
 def _cells(run: dict[str, Any]) -> list[object]:
-    scores = describe_metrics(dict(list(run["metrics"].items())[:2]), shares=run["verb"] == "train")
+    scores = describe_metrics(dict(list(run["metrics"].items())[:2]))
     settings = " ".join(
         f"{section}.{key}={value}" for section, own in run["settings"].items() for key, value in own.items()
     )

@@ -6,19 +6,11 @@ from pathlib import Path
 import typer
 
 from ..config.job import Job
+from ..formats.verdict import ENDINGS
 from ..pipeline.local import run_job
 from ..pipeline.result import Result
 from .output import command, describe_metrics, print_json, say
 from .steps import show_steps
-
-ENDINGS = {
-    "published": "Published version {version}.",
-    "forced": "Published version {version} by force, although the gate refused it:",
-    "unchanged": "Nothing to publish: version {version} is this same model.",
-    "held": "Not published: a rollback holds version {version}.",
-    "judged": "Not published, as --no-push asked.",
-    "refused": "Refused by the gate:",
-}
 
 
 def run_and_report(job: Job, as_json: bool, verbose: bool) -> Result:
@@ -42,13 +34,9 @@ def _describe(result: Result, job: Job) -> None:
     if result.rows and result.metrics:
         say(f"Score    {describe_metrics(result.metrics)}, on {result.rows['test']:,} test rows")
     elif result.words_per_second:
-        say(
-            f"Score    {describe_metrics(result.metrics | {'words_per_second': round(result.words_per_second)}, False)}"
-        )
-    ending = ENDINGS[result.outcome].format(version=result.version)
-    say(
-        f"Verdict  {'Fit to serve. ' if result.blessed else ''}{ending}", "bold green" if result.blessed else "bold red"
-    )
+        say(f"Score    {describe_metrics(result.metrics | {'words_per_second': round(result.words_per_second)})}")
+    ending = ENDINGS[result.outcome].format(result.version)
+    say(f"Verdict  {ending}", "bold green" if result.blessed else "bold red")
     for reason in result.reasons:
         say(f"         - {reason}")
     kept = "" if result.outcome in ("published", "forced", "unchanged") else " is still served"

@@ -29,8 +29,12 @@ class ClassifierSettings(Section):
     """Each updates only the embedding rows that a batch uses."""
     learning_rate: PositiveFloat | None = None
     """The optimiser's step size."""
+    decay: bool | None = None
+    """Lower the learning rate in a line to zero. All the epochs then run, with no early stopping."""
     dropout: float | None = Field(None, ge=0, lt=1)
     """The share of units, or for `ngram` of features, left out of each step."""
+    embedding_dropout: float | None = Field(None, ge=0, lt=1)
+    """The share of each token's vector left out of each step."""
     l2: NonNegativeFloat = 0
     """The L2 penalty on the output layer's weights."""
     refit: bool | None = None
@@ -53,6 +57,8 @@ class ClassifierSettings(Section):
     """`bigru`: the units in each direction."""
     lstm_layers: list[PositiveInt] = Field([64, 64], min_length=1)
     """`bilstm`: the units in each direction, layer by layer."""
+    lstm_pooling: Literal["final", "max"] = "final"
+    """`bilstm`: read the last layer's two final states, or each unit's maximum over time."""
     weighting: Literal["naive_bayes", "tfidf"] = "naive_bayes"
     """`ngram`: weigh an n-gram by how unevenly it falls among the classes, or by how rare it is."""
     max_ngrams: PositiveInt | None = None

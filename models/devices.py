@@ -15,7 +15,8 @@ def mirrored_strategy(cpu_devices: int = 1) -> tf.distribute.MirroredStrategy:
     if tf.config.list_physical_devices("GPU"):
         return tf.distribute.MirroredStrategy()
     split_cpu(cpu_devices)
-    return tf.distribute.MirroredStrategy([f"/cpu:{index}" for index in range(cpu_devices)])
+    devices = [f"/cpu:{index}" for index in range(cpu_devices)]
+    return tf.distribute.MirroredStrategy(devices, tf.distribute.ReductionToOneDevice())  # they share their memory
 
 
 def describe(strategy: tf.distribute.Strategy) -> str:

@@ -16,7 +16,8 @@ from ..serving import load
 def evaluate(model: Path, source: str, settings: DataSettings) -> dict[str, Any]:
     """Texts are dropped batch by batch; only each row's labels and answer are kept."""
     classifier, tables, skipped = load(model), [], 0
-    for batch in read_rows(source, settings, labelled=True, known_labels=classifier.labels):
+    notes: list[str] = []
+    for batch in read_rows(source, settings, labelled=True, known_labels=classifier.labels, notes=notes):
         has_text = pc.not_equal(pc.utf8_trim_whitespace(batch["text"]), "")
         usable = batch.filter(pc.and_(has_text, pc.greater(pc.list_value_length(batch["labels"]), 0)))
         skipped += len(batch) - len(usable)
@@ -26,9 +27,12 @@ def evaluate(model: Path, source: str, settings: DataSettings) -> dict[str, Any]
     answers, manifest = pa.concat_tables(tables), classifier.manifest
     labels = all_labels(answers["labels"], manifest.labels)
     outcomes = outcomes_of(answers["labels"], answers, labels)
+    if unknown := sorted(set(labels) - set(manifest.labels)):
+        examples = ", ".join(map(repr, unknown[:5]))
+        notes.append(f"The model lacks {len(unknown)} of the labels, such as {examples}. Their rows count as wrong.")
     return {
         "metrics": outcomes.metrics(manifest.multi_label, manifest.abstains),
         "rows": {"test": len(answers), "skipped": skipped},
         "classes": outcomes.per_class(),
-        "unknown_labels": sorted(set(labels) - set(manifest.labels)),
+        "notes": notes,
     }

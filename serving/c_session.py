@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tensorboard.compat.proto import meta_graph_pb2  # TensorFlow's own copy would import all of TensorFlow
 
 STRING, STRING_BYTES = 7, 24
 NUMBER_TYPES = {1: np.float32, 3: np.int32, 9: np.int64, 10: np.bool_}
@@ -38,6 +37,8 @@ class CSession:
     """For short-lived processes that have not imported TensorFlow: it frees nothing."""
 
     def __init__(self, export: Path, text_ops: bool = False) -> None:
+        from tensorboard.compat.proto import meta_graph_pb2  # TensorFlow's own copy would import all of TensorFlow
+
         _libraries("tensorflow", "libtensorflow_framework.*2*")
         self._api = _libraries("tensorflow", "libtensorflow_cc.*2*")[0]
         if text_ops:

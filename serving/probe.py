@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..formats.manifest import MADE_UP_TEXTS, Manifest
+from .c_session import CSession
 
 UNSERVABLE_OPS = ("PyFunc", "EagerPyFunc", "CudnnRNN", "Xla")
 TIME_LIMIT = 600
@@ -27,9 +28,8 @@ def failure(export: Path) -> str | None:
     return done.stdout.strip() or f"the process that loaded it ended with status {done.returncode}"
 
 
-def _check(export: Path) -> None:
-    from .c_session import CSession
-
+def check(export: Path) -> CSession:
+    """Raises where TF Serving would fail. For a process that has not imported TensorFlow."""
     session = CSession(export, Manifest.read(export).needs_text_ops)
     graph = session.meta_graph.graph_def
     for node in (*graph.node, *(node for function in graph.library.function for node in function.node_def)):
@@ -41,12 +41,13 @@ def _check(export: Path) -> None:
             raise RuntimeError(f"its output `{name}` does not have a row for each text")
         if values.dtype == np.float32 and not np.isfinite(values).all():
             raise RuntimeError(f"its output `{name}` is not finite")
+    return session
 
 
 if __name__ == "__main__":
     os.environ["CUDA_VISIBLE_DEVICES"] = ""  # exports must serve on a CPU
     try:
-        _check(Path(sys.argv[1]))
+        check(Path(sys.argv[1]))
     except Exception as error:
         print(str(error).partition("\n")[0][:300])
         sys.exit(1)

@@ -42,14 +42,15 @@ class Subwords(tf.Module):
     def __init__(self, model: bytes, lowercase: bool) -> None:
         super().__init__()
         self.lowercase = lowercase
-        self.size = sentencepiece.SentencePieceProcessor(model_proto=model).vocab_size()
+        self.pieces = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self.size = self.pieces.vocab_size()
         self.tokenizer = tensorflow_text.SentencepieceTokenizer(model)
 
     def encode(self, texts: tf.Tensor) -> tf.RaggedTensor:
         return tf.cast(self.tokenizer.tokenize(_prepare(texts, self.lowercase)), tf.int64)
 
     def decode(self, ids: tf.RaggedTensor) -> list[str]:
-        texts = self.tokenizer.detokenize(tf.cast(ids, tf.int32))
+        texts = tf.constant(self.pieces.decode(ids.to_list()), tf.string)  # TF Text's decoder drops leading spaces
         for original, escape in reversed(ESCAPES):
             texts = tf.strings.regex_replace(texts, escape, original)
         return [unicodedata.normalize("NFC", text.decode()) for text in texts.numpy()]

@@ -25,6 +25,7 @@ class Recipe:
     optimizer: Optimizer = "adam"
     learning_rate: float = 1e-3
     dropout: float = 0.5
+    embedding_dropout: float = 0
     embedding_dim: int = 64
     embeddings: Embeddings = "random"
     with_vectors: Embeddings = "non_static"
@@ -32,7 +33,6 @@ class Recipe:
     hinge: bool = False
     """Train for a margin, as an SVM does, in place of cross-entropy."""
     decay: bool = False
-    """Lower the learning rate in a line to zero over `epochs`."""
 
     def under(self, settings: ClassifierSettings, has_vectors: bool) -> Self:
         chosen = {"embeddings": self.with_vectors} if has_vectors else {}
@@ -58,6 +58,9 @@ class Blueprint:
 
     def embedding(self) -> TokenEmbedding:
         """The embeddings that the settings ask for."""
+        return TokenEmbedding(self._channels(), self.recipe.embedding_dropout)
+
+    def _channels(self) -> list[Table]:
         size, vectors, kind = self.lexicon.size, self.lexicon.vectors, self.recipe.embeddings
         if kind == "one_hot":
             if size > MOST_ONE_HOT:
@@ -65,12 +68,12 @@ class Blueprint:
                     f"One-hot embeddings suit up to {MOST_ONE_HOT:,} symbols, and there are {size:,}. "
                     "Use classifier.embeddings=random, or lower text.vocabulary_size."
                 )
-            return TokenEmbedding([Table(np.eye(size, dtype=np.float32), trainable=False)])
+            return [Table(np.eye(size, dtype=np.float32), trainable=False)]
         if vectors is None:
             initial = self.random.uniform(-0.05, 0.05, (size, self.recipe.embedding_dim))
-            return TokenEmbedding([Table(initial.astype(np.float32))])
+            return [Table(initial.astype(np.float32))]
         trainable = {"static": [False], "non_static": [True], "two_channel": [False, True]}[kind]
-        return TokenEmbedding([Table(vectors, trainable=one) for one in trainable])
+        return [Table(vectors, trainable=one) for one in trainable]
 
     def output(self, max_norm: float | None = None) -> keras.layers.Dense:
         return keras.layers.Dense(

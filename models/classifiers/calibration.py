@@ -25,6 +25,7 @@ class Blend:
     shares: np.ndarray
     """Each network's part in the sum, allowing for the size of its logits."""
     multi_label: bool
+    loss: float
 
     @classmethod
     def fit(cls, logits: np.ndarray, truth: np.ndarray, multi_label: bool) -> Self:
@@ -50,15 +51,10 @@ class Blend:
 
         bounds = [(0.01, None)] * networks + [(None, None)] * (labels + 1)
         start = np.append(np.full(networks, 1 / networks), np.zeros(labels + 1))
-        weights, shared, own = np.split(
-            optimize.minimize(loss, start, jac=True, bounds=bounds).x, [networks, networks + 1]
-        )
-        return cls(
-            (weights / spread).astype(np.float32),
-            (shared + own).astype(np.float32),
-            weights / weights.sum(),
-            multi_label,
-        )
+        found = optimize.minimize(loss, start, jac=True, bounds=bounds)
+        weights, shared, own = np.split(found.x, [networks, networks + 1])
+        bias = (shared + own).astype(np.float32)
+        return cls((weights / spread).astype(np.float32), bias, weights / weights.sum(), multi_label, found.fun / rows)
 
     def scores(self, logits: np.ndarray) -> np.ndarray:
         blended = np.tensordot(self.weights, logits, 1) + self.bias

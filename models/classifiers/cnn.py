@@ -26,13 +26,14 @@ class MaxOverTime(keras.layers.Layer):
             for width in widths
         ]
         self.bias = self.add_weight(shape=(len(widths) * filters,), initializer="zeros", name="bias")
+        self.built = True
 
     def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
         # Every text then has a window of padding alone, so more padding cannot change its maximum.
         widest = max(self.widths)
         ids = tf.pad(ids, [[0, 0], [widest - 1, widest]])
         tokens, places = tf.unique(tf.reshape(ids, [-1]))
-        vectors, places = self.embedding(tokens), tf.reshape(places, tf.shape(ids))
+        vectors, places = self.embedding(tokens, training=training), tf.reshape(places, tf.shape(ids))
         maxima = [
             self._maxima(tf.reshape(vectors @ kernel.value, [-1, self.filters]), places, width, training)
             for width, kernel in zip(self.widths, self.kernels, strict=True)

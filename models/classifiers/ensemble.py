@@ -6,6 +6,7 @@ import numpy as np
 
 from ...config import progress
 from ...config.classifier import ClassifierSettings
+from . import auto
 from .calibration import Blend, accepting_threshold, best_thresholds
 from .members import Member, Workshop
 from .network import Network
@@ -13,8 +14,6 @@ from .rows import Rows
 from .training import Report
 
 VALIDATION_ROWS, VALIDATION_SCORES = 20_000, 5_000_000
-LEAST_SHARE = 0.08
-"""A network with less of a part in the blend is not worth its time at serving."""
 REFIT_UP_TO = 100_000
 NEVER = 2.0
 
@@ -30,21 +29,11 @@ class Ensemble:
     notes: list[str]
 
 
-def candidates(settings: ClassifierSettings, has_vectors: bool, tokens: int) -> dict[str, ClassifierSettings]:
-    """What `auto` tries. It goes by the data's size and never by the clock, so that a run repeats."""
-    if settings.model != "auto":
-        return {settings.model: settings}
-    tried: dict[str, dict[str, object]] = {"ngram": {"model": "ngram"}}
-    tried["cnn"] = {"model": "cnn"}
-    given = settings.model_dump(exclude_defaults=True, exclude={"model"})
-    return {name: ClassifierSettings.model_validate(own | given) for name, own in tried.items()}
-
-
 def train_ensemble(
     workshop: Workshop, settings: ClassifierSettings, rows: Rows, validation: Rows, count: int, tokens: int
 ) -> Ensemble:
     task = workshop.task
-    tried = candidates(settings, workshop.lexicon.vectors is not None, tokens)
+    tried = auto.candidates(settings, workshop.lexicon.vectors is not None, tokens)
     refit = settings.model in ("auto", "ngram") and count <= REFIT_UP_TO if settings.refit is None else settings.refit
     stages = len(tried) * (1 + refit)
 
@@ -57,7 +46,7 @@ def train_ensemble(
     ]
     marks, logits = judged.truth(), np.stack([member.steps.predict(judged) for member in members])
     truth, alone = marks.toarray() > 0, [task.score(own, marks) for own in logits]
-    kept = np.flatnonzero(Blend.fit(logits, truth, task.multi_label).shares >= LEAST_SHARE)
+    kept = auto.choose(logits, truth, task.multi_label)
     blend = Blend.fit(logits[kept], truth, task.multi_label)
     scores = blend.scores(logits[kept])
 

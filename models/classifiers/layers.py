@@ -24,6 +24,7 @@ class Table(keras.layers.Layer):
             trainable=self.trainable,
             name="table",
         )
+        self.built = True
 
     def call(self, rows: tf.Tensor) -> tf.Tensor:
         return read_rows(self.table.value, rows)
@@ -32,14 +33,15 @@ class Table(keras.layers.Layer):
 class TokenEmbedding(keras.layers.Layer):
     """Ids [...] to vectors [..., width], one channel after another. Padding, id 0, is always zero."""
 
-    def __init__(self, channels: list[Table]) -> None:
+    def __init__(self, channels: list[Table], dropout: float = 0) -> None:
         super().__init__(name="embedding")
-        self.channels = channels
+        self.channels, self.dropout = channels, keras.layers.Dropout(dropout)
         self.width = sum(channel.width for channel in channels)
+        self.built = True
 
-    def call(self, ids: tf.Tensor) -> tf.Tensor:
+    def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
         vectors = tf.concat([channel(ids) for channel in self.channels], -1)
-        return vectors * tf.cast(ids > 0, tf.float32)[..., None]
+        return self.dropout(vectors, training=training) * tf.cast(ids > 0, tf.float32)[..., None]
 
     def compute_output_shape(self, shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return (*shape, self.width)

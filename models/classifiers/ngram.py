@@ -10,7 +10,7 @@ from .blueprint import Blueprint, Recipe
 from .layers import Table
 from .lexicon import hash_table
 from .network import Features, Network
-from .ngram_weights import weigh_ngrams
+from .ngram_weights import Bag, weigh_ngrams
 from .rows import Rows
 
 RECIPE = Recipe(
@@ -22,9 +22,13 @@ BIAS_SCALE = 0.15
 
 
 class Linear(keras.Model):
-    def __init__(self, scales: Sequence[np.ndarray], outputs: int, dropout: float) -> None:
+    def __init__(self, bags: Sequence[Bag], outputs: int, dropout: float) -> None:
         super().__init__()
         self.dropout, self.seed = dropout, keras.random.SeedGenerator()
+        scales = [np.append(0, bag.weights).astype(np.float32) for bag in bags]
+        # A kind that rarely recurs, as whole words do among names, would only learn the training rows by heart.
+        recurring = np.array([bag.recurring for bag in bags]) + 1e-3
+        self.lengths = (recurring / np.sqrt(np.mean(recurring**2))).tolist()
         self.scales = [Table(scale[:, None], trainable=False, name=f"scale_{i}") for i, scale in enumerate(scales)]
         self.kernels = [
             Table(np.zeros((len(s), outputs), np.float32), name=f"ngrams_{i}") for i, s in enumerate(scales)
@@ -32,13 +36,13 @@ class Linear(keras.Model):
         self.bias = self.add_weight(shape=(outputs,), initializer="zeros", name="bias")
 
     def logits(self, bags: Sequence[tf.RaggedTensor], training: bool) -> tf.Tensor:
-        """Each bag holds a text's rows, 0 for an unknown n-gram. A text's weights in a bag have length 1."""
+        """Each bag holds a text's rows, 0 for an unknown n-gram. A text's weights in a bag have a set length."""
         logits = self.bias.value * BIAS_SCALE
-        for bag, scale, kernel in zip(bags, self.scales, self.kernels, strict=True):
+        for bag, length, scale, kernel in zip(bags, self.lengths, self.scales, self.kernels, strict=True):
             texts, rows = tf.cast(bag.nrows(), tf.int32), bag.values
             text = tf.searchsorted(bag.row_splits[1:], tf.range(tf.size(rows, tf.int64)), side="right")
             weights = scale(rows)[:, 0]
-            norm = tf.math.rsqrt(tf.math.unsorted_segment_sum(weights * weights, text, texts) + 1e-12)
+            norm = length * tf.math.rsqrt(tf.math.unsorted_segment_sum(weights * weights, text, texts) + 1e-12)
             if training and self.dropout:
                 kept = tf.where(keras.random.uniform(tf.shape(rows), seed=self.seed) >= self.dropout)[:, 0]
                 rows, text, norm = tf.gather(rows, kept), tf.gather(text, kept), norm / (1 - self.dropout)
@@ -57,9 +61,8 @@ class NgramNetwork(Network):
         limit = settings.max_ngrams or min(MOST_NGRAMS, MOST_PARAMETERS // blueprint.outputs)
         weighed = [weigh_ngrams(rows, feature, settings.weighting, limit) for feature in features]
         self.features = features
-        self.tables = [hash_table(keys, np.arange(len(keys)) + 1, 0) for keys, _ in weighed]
-        scales = [np.append(0, scale).astype(np.float32) for _, scale in weighed]
-        self.model = Linear(scales, blueprint.outputs, blueprint.recipe.dropout)
+        self.tables = [hash_table(bag.keys, np.arange(len(bag.keys)) + 1, 0) for bag in weighed]
+        self.model = Linear(weighed, blueprint.outputs, blueprint.recipe.dropout)
 
     def logits(self, features: Features, training: bool) -> tf.Tensor:
         bags = [features[name] for name in self.features]

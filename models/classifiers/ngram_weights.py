@@ -1,5 +1,7 @@
 """Which n-grams to keep and how much each counts, in memory that does not grow with the data."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,8 +14,16 @@ SMOOTHING = 1.0
 """Imagined texts that hold each n-gram, spread over the classes as the real texts are."""
 
 
-def weigh_ngrams(rows: Rows, feature: str, weighting: str, limit: int) -> tuple[np.ndarray, np.ndarray]:
-    """The hashes of the commonest n-grams, and their weights."""
+@dataclass(frozen=True)
+class Bag:
+    keys: np.ndarray
+    """The hashes of the commonest n-grams of one kind."""
+    weights: np.ndarray
+    recurring: float
+    """Good and Turing's estimate of the share of a new text's n-grams that training has seen."""
+
+
+def weigh_ngrams(rows: Rows, feature: str, weighting: str, limit: int) -> Bag:
     keys, texts = np.zeros(0, np.int32), np.zeros(0)
     by_class, total = sparse.csr_array((0, len(rows.labels)), dtype=np.float32), 0
     for pool in rows.pools([feature]):
@@ -29,8 +39,10 @@ def weigh_ngrams(rows: Rows, feature: str, weighting: str, limit: int) -> tuple[
         texts = np.pad(texts, (0, len(keys) - len(texts))) + np.bincount(places, minlength=len(keys))
         if len(keys) > 3 * limit:
             keys, texts, by_class = _commonest(keys, texts, by_class, 2 * limit)
+    recurring = texts[texts > 1].sum() / max(texts.sum(), 1)
     keys, texts, by_class = _commonest(keys, texts, by_class, limit)
-    return keys, np.log((1 + total) / (1 + texts)) + 1 if weighting == "tfidf" else _unevenness(by_class)
+    weights = np.log((1 + total) / (1 + texts)) + 1 if weighting == "tfidf" else _unevenness(by_class)
+    return Bag(keys, weights, recurring)
 
 
 def _commonest(

@@ -1,0 +1,98 @@
+"""report.html: one file, with no script and nothing to fetch."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from ..formats import storage
+from ..formats.manifest import EXTRA, Manifest
+from ..formats.profile import CorpusProfile, DataProfile
+from ..formats.vectors import WordVectors
+from ..formats.verdict import ENDINGS, describe_metric
+from ..serving import durable
+from . import charts
+from .history import Run
+from .result import Result
+from .workspace import Workspace
+
+MAPPED_WORDS, COMMONEST_WORDS, LISTED_WORDS, CONFUSED_PAIRS = 250, 100, 12, 10
+
+
+def write_report(run: Run, result: Result, workspace: Workspace) -> None:
+    assert run.ingest
+    manifest = Manifest.read(run.trainer.export)
+    profile = (DataProfile if run.verb == "train" else CorpusProfile).read(run.ingest.outputs["examples"].uri)
+    facts: dict[str, Any] = {
+        "run": run,
+        "result": result,
+        "verdict": run.verdict,
+        "profile": profile,
+        "manifest": manifest,
+    }
+    facts["ending"] = ENDINGS[result.outcome].format(result.version)
+    facts |= {"curves": _curves(manifest.training["history"]), **_test_details(run), **_words(run)}
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.filters.update(percent="{:.1%}".format, number="{:,.0f}".format)
+    durable.write_text(
+        workspace.report, templates.get_template("report.html.jinja").render(facts, describe=describe_metric)
+    )
+
+
+def _curves(history: Mapping[str, Sequence[Mapping[str, float]]] | Sequence[Mapping[str, float]]) -> list[str]:
+    if not isinstance(history, Mapping):
+        points = [point["epoch"] for point in history], [point["loss"] for point in history]
+        return [charts.curves({"word2vec": (*points, 0, False)}, "loss")]
+    images = []
+    for quantity, keys in {"loss": ("loss", "validation_loss"), "score": ("accuracy", "validation_score")}.items():
+        lines = {
+            f"{name}, {split}": (
+                range(1, len(epochs) + 1),
+                [epoch[key] for epoch in epochs],
+                colour,
+                split == "training",
+            )
+            for colour, (name, epochs) in enumerate(history.items())
+            for split, key in zip(("training", "validation"), keys, strict=True)
+        }
+        images.append(charts.curves(lines, quantity))
+    return images
+
+
+def _test_details(run: Run) -> dict[str, Any]:
+    if run.verb != "train" or not run.verdict or run.verdict.broken:
+        return {}
+    with storage.open_file(f"{run.steps['evaluator'].outputs['evaluation'].uri}/details.json") as file:
+        details = json.load(file)
+    details["calibration"] = charts.calibration(*details["calibration"])
+    if "confusion" in details:
+        wrong, labels = np.array(details["confusion"]), details["labels"]
+        np.fill_diagonal(wrong, 0)
+        worst = zip(
+            *np.unravel_index(np.argsort(-wrong, None, kind="stable")[:CONFUSED_PAIRS], wrong.shape), strict=True
+        )
+        details["confused"] = [(labels[a], labels[b], wrong[a, b]) for a, b in worst if wrong[a, b]]
+    return details
+
+
+def _words(run: Run) -> dict[str, Any]:
+    step = run.steps.get("word2vec_trainer") or run.steps.get("vector_ingest")
+    if not step:
+        return {}
+    vectors = WordVectors.load(
+        Path(step.outputs.get("model", step.outputs.get("vectors")).uri, "Format-Serving", EXTRA)
+    )
+    rows = [row for row, word in enumerate(vectors.words[:5000]) if word.isalpha()]
+    rows = rows[COMMONEST_WORDS if len(rows) > 4 * COMMONEST_WORDS else 0 :][:MAPPED_WORDS]  # those are mostly grammar
+    if len(rows) < 3 or not np.isfinite(vectors.matrix).all():
+        return {}
+    listed = [vectors.words[row] for row in rows[:: max(1, len(rows) // LISTED_WORDS)][:LISTED_WORDS]]
+    return {
+        "word_map": charts.word_map(vectors, rows),
+        "neighbours": {word: vectors.neighbors(word, 6) for word in listed},
+    }
