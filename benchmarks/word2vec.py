@@ -11,18 +11,15 @@ evaluators score both.
 """
 
 import argparse
-import contextlib
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
-import psutil
 from gensim.models import KeyedVectors
+from measuring import TEXTMILL, measure
 
 GENSIM_JOB = """
 import json, sys, time
@@ -47,33 +44,11 @@ def gensim_command(corpus: Path, out: Path, settings: dict, seed: int, more: lis
 
 def textmill_command(corpus: Path, out: Path, settings: dict, seed: int, more: list[str]) -> list[str]:
     assignments = [f"word2vec.{key}={value}" for key, value in settings.items()] + [f"runtime.seed={seed}", *more]
-    command = [str(Path(sys.executable).with_name("textmill")), "embed", str(corpus), "--out", str(out), "--json"]
+    command = [str(TEXTMILL), "embed", str(corpus), "--out", str(out), "--json"]
     return command + [f"--set={assignment}" for assignment in assignments]
 
 
 CASES = {"textmill": textmill_command, "gensim": gensim_command}
-
-
-def measure(command: list[str]) -> dict:
-    """`peak_mb` is the most that the job's processes held at once, with the libraries that they share counted once.
-    `summed_rss_mb` counts those once for each process."""
-    start, samples = time.perf_counter(), []
-    job = psutil.Popen(command, stdout=subprocess.PIPE)
-    while job.poll() is None:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            uses = [process.memory_info() for process in [job, *job.children(recursive=True)]]
-            shared = [getattr(use, "shared", 0) for use in uses]  # only Linux tells
-            resident = sum(use.rss for use in uses)
-            samples.append((resident - sum(shared) + max(shared), resident))
-        time.sleep(0.1)
-    seconds = time.perf_counter() - start
-    if job.returncode:
-        raise SystemExit(f"The job ended with status {job.returncode}.")
-    # For an instant after it is forked, a process shows its parent's pages as its own. So a peak must last two samples.
-    peak, summed = pd.DataFrame(samples).rolling(2).min().max()
-    result = json.load(job.stdout)
-    figures = {"seconds": seconds, "peak_mb": peak / 1e6, "summed_rss_mb": summed / 1e6, "load": os.getloadavg()[0]}
-    return {"vectors": result["vectors"], "words_per_second": result["words_per_second"], **figures}
 
 
 def quality(path: str, wordeval: Path) -> dict[str, float]:
@@ -113,9 +88,14 @@ def main() -> None:
             corpus = repeated(corpus, args.copies, Path(scratch) / "corpus.txt")
         for seed in args.seeds:
             for case in args.cases:
-                run = measure(CASES[case](corpus, Path(scratch) / f"{case}-{seed}", settings, seed, args.set))
-                scores = quality(run.pop("vectors"), args.data / "wordeval")
-                rows.append({"case": case, "seed": seed, **run, **scores})
+                run = measure(*CASES[case](corpus, Path(scratch) / f"{case}-{seed}", settings, seed, args.set))
+                scores = quality(run.json["vectors"], args.data / "wordeval")
+                costs = {
+                    "words_per_second": run.json["words_per_second"],
+                    "seconds": run.seconds,
+                    "peak_mb": run.peak_mb,
+                }
+                rows.append({"case": case, "seed": seed, **costs, **scores})
                 print(json.dumps(rows[-1]), flush=True)
 
     means = pd.DataFrame(rows).drop(columns="seed").groupby("case").mean()

@@ -67,7 +67,7 @@ def _depends_on_the_text(candidate: Outcomes, settings: GateSettings) -> bool:
 
 def worse_scores(changes: list[Change], shortfalls: Mapping[str, float], settings: GateSettings) -> Iterator[str]:
     """`shortfalls` say how far the served version already is below the best before it. The first change leads."""
-    limit = f"{100 * settings.tolerance:g} points"
+    limit = f"gate.tolerance of {100 * settings.tolerance:g} points"
     worst = max(settings.worst_drop, 2 * settings.tolerance)
     for place, change in enumerate(changes):
         noise = ONE_SIDED_95 * change.standard_error
@@ -75,9 +75,9 @@ def worse_scores(changes: list[Change], shortfalls: Mapping[str, float], setting
         allowed = settings.tolerance if place == 0 else max(settings.tolerance, noise)
         earlier = shortfalls.get(change.metric, 0)
         if change.drop > allowed:
-            yield f"{change}, a fall beyond gate.tolerance of {limit}."
+            yield f"{change}, a fall beyond {limit}."
         elif change.drop > 0 and change.drop + earlier > allowed:
-            yield f"{change}. With {100 * earlier:.1f} points lost by earlier releases, that is beyond gate.tolerance of {limit}."
+            yield f"{change}. With {100 * earlier:.1f} points lost by earlier releases, that is beyond {limit}."
         elif place == 0 and change.drop + noise > worst:
             yield f"{change}: too few test rows to rule out a fall of {100 * worst:g} points (gate.worst_drop)."
 
@@ -136,4 +136,5 @@ def below_floor(candidate: Outcomes, floor: Floor, lengths: np.ndarray, cells: n
             score = candidate.where(counted).score(floor.metric)
         if score < floor.at_least:
             name = NAMES.get(floor.metric, floor.metric.capitalize())
-            yield f"{name} is {score:.1%} on the {counted.sum():,} test rows{scope}, below the floor of {floor.at_least:.1%}."
+            judged = f"the {counted.sum():,} test rows{scope}"
+            yield f"{name} is {score:.1%} on {judged}, below the floor of {floor.at_least:.1%}."

@@ -25,7 +25,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 WORDS = {"pos": "gorgeous witty moving superb charming", "neg": "dull tedious clumsy awful lifeless"}
-FILLER = "the film plot cast is and very quite a story score ending with its scenes often".split()
+FILLER = "the film plot cast is and very quite a story score ending with its scenes often"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -55,7 +55,7 @@ def reviews():
     def make(count, seed=0, words=WORDS):
         chance, rows = random.Random(seed), []
         for label in chance.choices(sorted(words), k=count):
-            text = chance.choices(FILLER, k=chance.randint(3, 9)) + chance.choices(words[label].split(), k=2)
+            text = chance.choices(FILLER.split(), k=chance.randint(3, 9)) + chance.choices(words[label].split(), k=2)
             rows.append((" ".join(chance.sample(text, len(text))), label))
         return rows
 

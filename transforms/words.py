@@ -18,7 +18,7 @@ def split_tidy_text(texts: tf.Tensor) -> tf.RaggedTensor:
 
 
 def split_words(texts: tf.Tensor, lowercase: bool) -> tf.RaggedTensor:
-    """Tokens [batch, None], in NFD: runs of letters and digits, single signs, and single letters of unspaced scripts."""
+    """Tokens [batch, None] in NFD: runs of letters and digits, single signs, single letters of unspaced scripts."""
     return split_tidy_text(tidy_text(texts, lowercase))
 
 

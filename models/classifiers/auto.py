@@ -16,11 +16,11 @@ CNN_FROM_SCRATCH = QUICK_CNN | {
     "embedding_dropout": 0.3,
 }
 CNN_ON_VECTORS = QUICK_CNN | {
-    "filters": 128,
+    "filters": 192,
     "embeddings": "static",
-    "epochs": 8,
-    "learning_rate": 3e-3,
-    "embedding_dropout": 0.1,
+    "epochs": 12,
+    "learning_rate": 4e-3,
+    "embedding_dropout": 0.15,
 }
 MANY_TOKENS = 1_500_000
 """Above this, a second n-gram model or a network without vectors costs minutes for a fraction of a point."""
@@ -35,7 +35,7 @@ def candidates(settings: ClassifierSettings, has_vectors: bool, tokens: int) -> 
     tried: dict[str, dict[str, Any]] = {"ngram": {"model": "ngram"}}
     small = tokens <= MANY_TOKENS
     if has_vectors:
-        tried["cnn"] = CNN_ON_VECTORS | ({} if small else {"epochs": 4})
+        tried["cnn"] = CNN_ON_VECTORS | ({} if small else {"epochs": 4, "filters": 128})
     elif small:
         tried |= {"ngram-tfidf": {"model": "ngram", "weighting": "tfidf"}, "cnn": CNN_FROM_SCRATCH}
     given = settings.model_dump(exclude_defaults=True, exclude={"model"})

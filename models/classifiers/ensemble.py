@@ -69,7 +69,7 @@ def train_ensemble(
         if accept_from is None:
             accept_from = NEVER
             notes.append(
-                f"A precision of {target:.1%} is out of reach on {len(truth):,} validation rows, so no answer is accepted."
+                f"A precision of {target:.1%} is out of reach on {len(truth):,} validation rows: no answer is accepted."
             )
         else:
             notes.append(

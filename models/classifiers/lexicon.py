@@ -54,9 +54,10 @@ class Lexicon:
         own[[0, unknown]] = 0
         own[ids[known]] = source[place[known]]
         matrix = np.concatenate([own, source[place[extra]]])
+        share = counts[ids[known] - 1].sum() / max(counts.sum(), 1)
         coverage = (
             f"The vectors cover {known.sum():,} of the {len(counts):,} training words, which make "
-            f"{counts[ids[known] - 1].sum() / max(counts.sum(), 1):.1%} of the text, and add {len(extra):,} more for serving."
+            f"{share:.1%} of the text, and add {len(extra):,} more for serving."
         )
         table = hash_table(ids[extra], unknown + 1 + np.arange(len(extra)), unknown)
         return cls("word", len(matrix), table, matrix, coverage)

@@ -25,7 +25,9 @@ def interrupt(command, at_step, sent):
     with subprocess.Popen([TEXTMILL, *command], stderr=subprocess.PIPE, text=True) as run:
         next(line for line in run.stderr if line.split()[:2] == [at_step, "started"])
         children = psutil.Process(run.pid).children(recursive=True)
+        children[0].suspend()
         second = subprocess.run([TEXTMILL, *command], capture_output=True, text=True, check=False)
+        children[0].resume()
         run.send_signal(sent)
     psutil.wait_procs(children, 10)
     alive = [child for child in children if child.is_running() and child.status() != psutil.STATUS_ZOMBIE]
@@ -113,9 +115,9 @@ print(answer["label"].numpy()[0].decode(), *sorted(answer))
 
 
 def test_explain_finds_the_telling_word(story, cli):
-    found = json.loads(cli("explain", story.out, "the plot is quite tedious", "--json").stdout)
+    found = json.loads(cli("explain", story.out, "the plot is quite dull", "--json").stdout)
     strongest = max(found["words"], key=lambda word: word["effect"])
-    assert (found["label"], strongest["text"], strongest["start"]) == ("neg", "tedious", 18)
+    assert (found["label"], strongest["text"], strongest["start"]) == ("neg", "dull", 18)
 
 
 def test_audit_finds_the_mislabelled_rows_and_writes_no_formula(story, cli, tmp_path):
@@ -149,8 +151,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         self.send_response(200)
         self.end_headers()
-        config, interfaces = pathlib.Path(flags["--model_config_file"]).read_text(), [name for _, name in socket.if_nameindex()]
-        self.wfile.write(json.dumps(dict(model_version_status=[dict(state="AVAILABLE")], config=config, interfaces=interfaces)).encode())
+        answer = dict(model_version_status=[dict(state="AVAILABLE")])
+        answer["config"] = pathlib.Path(flags["--model_config_file"]).read_text()
+        answer["interfaces"] = [name for _, name in socket.if_nameindex()]
+        self.wfile.write(json.dumps(answer).encode())
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))
         self.do_GET()

@@ -1,0 +1,2 @@
+classifier:
+  model: ngram

@@ -1,0 +1,3 @@
+classifier:
+  model: bigru
+  embeddings: static
