@@ -30,7 +30,7 @@ def audit(
     with quiet_frameworks(verbose):
         from ..pipeline import audit as auditing
 
-        suspects = auditing.audit(examples, top, lambda *_: None)
+        suspects = auditing.audit(examples, top)
     if csv_file:
         with csv_file.open("x", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to read UTF-8
             rows = ([_as_text(cell) for cell in astuple(suspect)] for suspect in suspects)

@@ -35,7 +35,8 @@ def predict(
     notes: list[str] = []
     with quiet_frameworks(verbose):
         classifier = load(folder)
-        for batch in _batches(source, data, notes) if source else [{"text": texts}]:
+        typed: dict[str, Any] = {"text": texts}
+        for batch in _batches(source, data, notes) if source else [typed]:
             for place, prediction in enumerate(classifier.predict(batch["text"])):
                 row = {"id": batch["id"][place]} if "id" in batch else {}
                 print_json(row | prediction) if as_json else print(_as_line(row | prediction))

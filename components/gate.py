@@ -85,7 +85,7 @@ def worse_scores(changes: list[Change], shortfalls: Mapping[str, float], setting
 def collapsed_classes(served: Outcomes, candidate: Outcomes, settings: GateSettings) -> Iterator[str]:
     old_hits, new_hits = served.truth * served.chosen, candidate.truth * candidate.chosen
     rows, before, after, both = (m.sum(0) for m in (served.truth, old_hits, new_hits, old_hits * new_hits))
-    for place in np.flatnonzero(after < settings.min_recall_share * before):
+    for place in np.flatnonzero(after < settings.min_recall_share * before).tolist():
         lost, gained = int(before[place] - both[place]), int(after[place] - both[place])
         if stats.binomtest(lost, lost + gained, alternative="greater").pvalue < 0.05:
             yield (

@@ -3,6 +3,7 @@
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,6 @@ from ..models.classifiers.members import Workshop
 from ..models.classifiers.out_of_fold import out_of_fold_logits
 from ..models.classifiers.rows import Rows
 from ..models.classifiers.task import Task
-from ..models.classifiers.training import Report
 from ..models.devices import mirrored_strategy
 from ..transforms import ngrams, words
 from ..transforms.plan import ngram_lengths
@@ -38,7 +38,7 @@ class Suspect:
     text: str
 
 
-def audit(examples: Path, top: int, report: Report) -> list[Suspect]:
+def audit(examples: Path, top: int) -> list[Suspect]:
     """The same n-gram model judges for every classifier: it is quick, and too simple to learn the mistakes by heart."""
     profile = DataProfile.read(str(examples))
     files = [
@@ -51,7 +51,7 @@ def audit(examples: Path, top: int, report: Report) -> list[Suspect]:
         rows = Rows(lambda columns: row_groups(featured, columns), task.labels)
         workshop = Workshop(task, Lexicon("word", 0), list(bags), mirrored_strategy(), 0, Path(scratch))
         digests = np.concatenate([read_table(file, ["digest"])["digest"].to_numpy() for file in files])
-        logits, truth = out_of_fold_logits(workshop, rows, digests, report), rows.truth().toarray() > 0
+        logits, truth = out_of_fold_logits(workshop, rows, digests), rows.truth().toarray() > 0
 
     blend = Blend.fit(logits[None, :CALIBRATION_ROWS], truth[:CALIBRATION_ROWS], task.multi_label)
     scores = blend.scores(logits[None].astype(float))
@@ -59,7 +59,8 @@ def audit(examples: Path, top: int, report: Report) -> list[Suspect]:
     doubt = other.max(1) / (other.max(1) + given + 1e-300)
     ranked = np.argsort(-doubt, kind="stable")[:top]
 
-    found, start = {}, 0
+    found: dict[int, dict[str, Any]] = {}
+    start = 0
     for piece in row_groups(files, ["file", "line", "labels", "text"]):
         own = ranked[(ranked >= start) & (ranked < start + len(piece))]
         found.update(zip(own, piece.take(own - start).to_pylist(), strict=True))
@@ -78,7 +79,7 @@ def audit(examples: Path, top: int, report: Report) -> list[Suspect]:
 
 
 def _write_features(files: list[str], bags: dict[str, int], folder: Path) -> list[str]:
-    written = []
+    written: list[str] = []
     for batch in (batch for file in files for batch in text_batches(read_table(file))):
         tidy = words.tidy_text(tf.constant(batch["text"].to_pylist(), tf.string), lowercase=True)
         columns = {"labels": batch["labels"], "weight": np.ones(len(batch), np.float32)}

@@ -84,9 +84,8 @@ def _words(run: Run) -> dict[str, Any]:
     step = run.steps.get("word2vec_trainer") or run.steps.get("vector_ingest")
     if not step:
         return {}
-    vectors = WordVectors.load(
-        Path(step.outputs.get("model", step.outputs.get("vectors")).uri, "Format-Serving", EXTRA)
-    )
+    trained = step.outputs["model" if "model" in step.outputs else "vectors"]
+    vectors = WordVectors.load(Path(trained.uri, "Format-Serving", EXTRA))
     rows = [row for row, word in enumerate(vectors.words[:5000]) if word.isalpha()]
     rows = rows[COMMONEST_WORDS if len(rows) > 4 * COMMONEST_WORDS else 0 :][:MAPPED_WORDS]  # those are mostly grammar
     if len(rows) < 3 or not np.isfinite(vectors.matrix).all():

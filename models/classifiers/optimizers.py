@@ -1,6 +1,7 @@
 """Optimisers on TensorFlow's fused kernels. Keras's own update a whole embedding table at every step."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import keras
 import tensorflow as tf
@@ -11,7 +12,7 @@ from .layers import read_rows
 SLOTS = {"adam": [0.0, 0.0], "rmsprop": [0.0, 0.0], "adagrad": [0.1], "adadelta": [0.0, 0.0], "sgd": []}
 """What each optimiser's running sums start at."""
 EPSILON = 1e-7
-Gradient = tf.Tensor | tf.IndexedSlices
+Gradient: TypeAlias = tf.Tensor | tf.IndexedSlices
 
 
 class Optimizer:

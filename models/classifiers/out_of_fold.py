@@ -9,24 +9,17 @@ import pyarrow as pa
 from ...config.classifier import ClassifierSettings
 from .members import Workshop
 from .rows import Rows
-from .training import Report
 
 FOLDS = 5
 
 
-def out_of_fold_logits(workshop: Workshop, rows: Rows, digests: np.ndarray, report: Report) -> np.ndarray:
+def out_of_fold_logits(workshop: Workshop, rows: Rows, digests: np.ndarray) -> np.ndarray:
     """[rows, labels], from n-gram models. Copies of a text share a digest, and so a fold."""
     fold_of = digests % 1009 % FOLDS
     logits = np.zeros((len(digests), len(rows.labels)), np.float32)
     settings = ClassifierSettings(model="ngram", epochs=4 if len(digests) > 2000 else None)
     for fold in np.unique(fold_of):
-        member = workshop.train(
-            f"fold-{fold}",
-            settings,
-            _subset(rows, fold_of != fold),
-            None,
-            lambda part, _, at=fold: report((at + part) / FOLDS, ""),
-        )
+        member = workshop.train(f"fold-{fold}", settings, _subset(rows, fold_of != fold), None)
         logits[fold_of == fold] = member.steps.predict(_subset(rows, fold_of == fold))
     return logits
 
