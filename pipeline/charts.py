@@ -32,7 +32,7 @@ def curves(lines: Curves, quantity: str) -> str:
         axes.plot(x, y, "--" if dashed else "-", color=COLOURS[colour % len(COLOURS)], label=name)
     axes.set(xlabel="epoch", ylabel=quantity)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(frameon=False, fontsize=8, loc="upper right" if quantity == "loss" else "lower right")
+    axes.legend(frameon=False, fontsize=8)
     return _as_image(axes)
 
 

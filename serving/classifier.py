@@ -3,6 +3,7 @@
 import importlib
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from ..config.errors import InputError
 from ..formats.manifest import Manifest
 from .store import find_export
 
-BATCH_TEXTS, BATCH_CHARACTERS = 1024, 1 << 19
+BATCH_TEXTS, BATCH_CHARACTERS = 512, 1 << 15
+"""Small enough for a batch's n-grams to stay in a core's cache."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,9 @@ class Classifier:
         if self.manifest.needs_text_ops:
             importlib.import_module("tensorflow_text")
         self._model = tf.saved_model.load(str(export))  # owns the variables
-        self._serve = self._model.signatures["serving_default"]
-        self._constant = tf.constant
+        serve = self._model.signatures["serving_default"]
+        self._serve_texts = lambda texts: serve(text=tf.constant(texts, tf.string))
+        self._pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
 
     @property
     def labels(self) -> list[str]:
@@ -49,7 +52,9 @@ class Classifier:
     def answer(self, texts: Sequence[str]) -> Answers:
         if isinstance(texts, str):
             raise TypeError("Pass a list of texts, not one string.")
-        batches = [self._serve(text=self._constant(batch, "string")) for batch in _batches(list(texts))]
+        parts = list(_batches(list(texts)))
+        # Most of the export's ops use one core each.
+        batches = list((self._pool.map if len(parts) > 1 else map)(self._serve_texts, parts))
 
         def joined(name: str) -> np.ndarray:
             return np.concatenate([batch[name].numpy() for batch in batches])

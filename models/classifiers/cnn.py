@@ -7,6 +7,7 @@ from .blueprint import Blueprint, Recipe
 from .layers import TokenEmbedding
 
 RECIPE = Recipe(embedding_dim=128)
+FAR = 1e30
 
 
 class MaxOverTime(keras.layers.Layer):
@@ -44,13 +45,16 @@ class MaxOverTime(keras.layers.Layer):
         """`terms` is [distinct tokens × width, filters]."""
         batch, time = tf.shape(places)[0], tf.shape(places)[1] - width + 1
         windows = tf.gather(places, tf.range(time)[:, None] + tf.range(width), axis=1) * width + tf.range(width)
-        responses = tf.sparse.segment_sum(
-            tf.stop_gradient(terms), tf.reshape(windows, [-1]), tf.range(tf.size(windows)) // width
-        )
-        responses = tf.reshape(responses, [batch, time, self.filters])
+        window = tf.reshape(tf.tile(tf.range(batch * time)[:, None], [1, width]), [-1])
+        text = tf.reshape(tf.tile(tf.range(batch)[:, None], [1, time]), [-1])
+        responses = tf.sparse.segment_sum(tf.stop_gradient(terms), tf.reshape(windows, [-1]), window)
+        maxima = tf.math.segment_max(responses, text)
         if not training:
-            return tf.reduce_max(responses, 1)
-        best = tf.gather(windows, tf.argmax(responses, 1, tf.int32), batch_dims=1)
+            return maxima
+        # An argmax at a third of tf.argmax's cost: every position short of the maximum falls far below zero.
+        positions = tf.tile(tf.cast(tf.range(time), tf.float32), [batch])[:, None]
+        winners = tf.math.segment_max((responses - tf.gather(maxima, text)) * FAR + positions, text)
+        best = tf.gather(windows, tf.clip_by_value(tf.cast(winners, tf.int32), 0, time - 1), batch_dims=1)
         return tf.reduce_sum(
             tf.gather(tf.reshape(terms, [-1]), best * self.filters + tf.range(self.filters)[:, None]), 2
         )

@@ -13,11 +13,13 @@ Transform = Callable[[dict[str, tf.Tensor]], dict[str, tf.Tensor | tf.RaggedTens
 
 
 def write_export(ensemble: Ensemble, task: Task, transform: Transform, folder: Path) -> None:
+    predictors, variables = zip(*(network.for_export() for network in ensemble.networks), strict=True)
+
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string, "text")], autograph=False)
     def predict(text: tf.Tensor) -> dict[str, tf.Tensor]:
         features = {name: _without_padding(ids) for name, ids in transform({"text": text}).items()}
-        weighted = zip(ensemble.blend.weights, ensemble.networks, strict=True)
-        logits = task.per_label(tf.add_n([weight * network.predict(features) for weight, network in weighted]))
+        weighted = zip(ensemble.blend.weights, predictors, strict=True)
+        logits = task.per_label(tf.add_n([weight * predictor(features) for weight, predictor in weighted]))
         scores = tf.sigmoid(logits + ensemble.blend.bias) if task.multi_label else tf.nn.softmax(logits)
         outputs = {
             "label": tf.gather(task.labels, tf.argmax(scores, 1)),
@@ -39,7 +41,7 @@ def write_export(ensemble: Ensemble, task: Task, transform: Transform, folder: P
     root = tf.Module()
     root.transform = transform
     root.tables = [table for network in ensemble.networks for table in network.tables]
-    root.weights = [weight.value for network in ensemble.networks for weight in network.model.weights]
+    root.weights = [variable for own in variables for variable in own]
     tf.saved_model.save(root, str(folder), {"serving_default": predict, "classify": classify})
     write_warmup(folder, classify=True)
 

@@ -1,7 +1,7 @@
 """A Keras model together with its way from the Transform's features to its inputs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import keras
 import tensorflow as tf
@@ -9,7 +9,8 @@ import tensorflow as tf
 from .lexicon import Lexicon
 
 Features = dict[str, tf.RaggedTensor]
-PADDED_TOKENS = 8192
+Predictor = Callable[[Features], tf.Tensor]
+PADDED_TOKENS = 2048
 """The most ids, padding included, that one call of a sequence model takes when it predicts."""
 
 
@@ -26,6 +27,10 @@ class Network(ABC):
     def predict(self, features: Features) -> tf.Tensor:
         """`logits` for a batch of any size and any mix of lengths."""
         return self.logits(features, training=False)
+
+    def for_export(self) -> tuple[Predictor, list[tf.Variable]]:
+        """What does the work of `predict` in the export, and the variables that it reads."""
+        return self.predict, [weight.value for weight in self.model.weights]
 
     def activations(self, features: Features) -> dict[str, tf.Tensor]:
         return {"output": self.logits(features, training=False)}

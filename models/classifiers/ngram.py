@@ -6,10 +6,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from ...transforms.ngrams import row_of_each_value
 from .blueprint import Blueprint, Recipe
 from .layers import Table
 from .lexicon import hash_table
-from .network import Features, Network
+from .network import Features, Network, Predictor
 from .ngram_weights import Bag, weigh_ngrams
 from .rows import Rows
 
@@ -17,6 +18,7 @@ RECIPE = Recipe(
     epochs=6, patience=6, batch_size=32, optimizer="sgd", learning_rate=9.6, dropout=0.3, hinge=True, decay=True
 )
 MOST_NGRAMS, MOST_PARAMETERS = 2_000_000, 12_000_000
+TINY = 1e-12
 BIAS_SCALE = 0.15
 """The bias is in every row, so at full scale it would need a far lower learning rate than the n-grams."""
 
@@ -40,9 +42,9 @@ class Linear(keras.Model):
         logits = self.bias.value * BIAS_SCALE
         for bag, length, scale, kernel in zip(bags, self.lengths, self.scales, self.kernels, strict=True):
             texts, rows = tf.cast(bag.nrows(), tf.int32), bag.values
-            text = tf.searchsorted(bag.row_splits[1:], tf.range(tf.size(rows, tf.int64)), side="right")
+            text = row_of_each_value(bag)
             weights = scale(rows)[:, 0]
-            norm = length * tf.math.rsqrt(tf.math.unsorted_segment_sum(weights * weights, text, texts) + 1e-12)
+            norm = length * tf.math.rsqrt(tf.math.unsorted_segment_sum(weights * weights, text, texts) + TINY)
             if training and self.dropout:
                 kept = tf.where(keras.random.uniform(tf.shape(rows), seed=self.seed) >= self.dropout)[:, 0]
                 rows, text, norm = tf.gather(rows, kept), tf.gather(text, kept), norm / (1 - self.dropout)
@@ -65,6 +67,25 @@ class NgramNetwork(Network):
         self.model = Linear(weighed, blueprint.outputs, blueprint.recipe.dropout)
 
     def logits(self, features: Features, training: bool) -> tf.Tensor:
+        return self.model.logits(self._rows(features), training)
+
+    def for_export(self) -> tuple[Predictor, list[tf.Variable]]:
+        """With the scales folded into the weights, and their squares beside them, a bag is one sum over a matrix."""
+        model, bias = self.model, self.model.bias.numpy() * BIAS_SCALE
+        matrices = [
+            tf.Variable(tf.concat([length * kernel.table * scale.table, tf.square(scale.table)], 1), trainable=False)
+            for length, kernel, scale in zip(model.lengths, model.kernels, model.scales, strict=True)
+        ]
+
+        def predict(features: Features) -> tf.Tensor:
+            sums = [
+                tf.sparse.segment_sum(matrix, bag.values, row_of_each_value(bag), num_segments=bag.nrows())
+                for matrix, bag in zip(matrices, self._rows(features), strict=True)
+            ]
+            return tf.add_n([total[:, :-1] * tf.math.rsqrt(total[:, -1:] + TINY) for total in sums]) + bias
+
+        return predict, matrices
+
+    def _rows(self, features: Features) -> list[tf.RaggedTensor]:
         bags = [features[name] for name in self.features]
-        rows = [bag.with_values(table.lookup(bag.values)) for bag, table in zip(bags, self.tables, strict=True)]
-        return self.model.logits(rows, training)
+        return [bag.with_values(table.lookup(bag.values)) for bag, table in zip(bags, self.tables, strict=True)]
