@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import tensorflow as tf
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 
@@ -45,6 +46,10 @@ class Exchange:
         FileSystems.set_options(options)  # they may hold the store's endpoint and credentials
         return cls(options.textmill_workspace, options.textmill_store)
 
+    @property
+    def opens_in_tensorflow(self) -> bool:
+        return not storage.is_remote(self.store) or self.store.partition(":")[0] in tf.io.gfile.get_registered_schemes()
+
     def address(self, path: str | Path) -> str:
         return f"{self.store}/{Path(path).relative_to(self.workspace)}" if self.store else str(path)
 
@@ -71,6 +76,15 @@ class Exchange:
         yield address
         if self.store:
             _fetch(address, Path(folder))
+
+    @contextmanager
+    def scratch(self, folder: str) -> Iterator[str]:
+        """The address of a temporary folder that TFX itself removes from the workspace."""
+        try:
+            yield self.address(folder)
+        finally:
+            if self.store:
+                storage.delete_folder(self.address(folder))
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -19,11 +19,13 @@ class _WritesToStore(BaseBeamExecutor):
 
     def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
         exchange = Exchange.of(self._beam_pipeline_args)
+        folders = {key: output.uri for key, (output,) in output_dict.items()}
         with ExitStack() as stack:
             for (output,) in output_dict.values():
-                stack.callback(setattr, output, "uri", output.uri)
                 output.uri = stack.enter_context(exchange.receiving(output.uri))
             super().Do(input_dict, output_dict, exec_properties)
+        for key, (output,) in output_dict.items():  # by key, as TFX has swapped the artifacts for copies
+            output.uri = folders[key]
 
 
 class TextExecutor(_WritesToStore, TextIngest.EXECUTOR_SPEC.executor_class):  # type: ignore[name-defined]

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from apache_beam.io.filesystems import FileSystems
 from tfx.dsl.io import fileio
 
+from ..formats import storage
 from ..formats.digests import model_digest
 from ..serving.classifier import Classifier
 from .answers import answer_table
@@ -51,6 +52,6 @@ class _Score(beam.DoFn):
         source, target = job
         answers = answer_table(self.classifier, read_table(source, ["text"])["text"].to_pylist())
         draft = f"{target}.{uuid.uuid4().hex}"
-        with FileSystems.create(draft) as file:
+        with storage.create_file(draft) as file:
             pq.write_table(answers, file)
         FileSystems.rename([draft], [target])

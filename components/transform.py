@@ -14,7 +14,6 @@ import pyarrow.parquet as pq
 import tensorflow as tf
 import tensorflow_transform as tft
 import tensorflow_transform.beam as tft_beam
-from apache_beam.io.filesystems import FileSystems
 from tensorflow_transform.tf_metadata import metadata_io
 from tfx.components.transform.component import Transform
 from tfx.dsl.components.base.base_beam_executor import BaseBeamExecutor
@@ -26,9 +25,11 @@ from tfx_bsl.public import tfxio
 
 from ..config import progress
 from ..config.text import TextSettings
+from ..formats import storage
 from ..transforms import preprocessing
 from ..transforms.plan import Plan
 from .artifacts import read_table, split_files, text_batches
+from .exchange import Exchange, local_copy
 
 SAMPLE_BYTES = 6 << 20
 PROFILE = "profile.json"
@@ -52,23 +53,41 @@ class Executor(BaseBeamExecutor):
         metadata_io.write_metadata(tft.DatasetMetadata(raw_schema), f"{graph.uri}/metadata")
         adapter = tfxio.TFExampleBeamRecord("in_memory", schema=raw_schema).TensorAdapterConfig()
         progress.advance(0.1, "counting tokens")
-        with self._make_beam_pipeline() as pipeline, tft_beam.Context(self._get_tmp_dir()):
-            batches = pipeline | beam.Create(train_files) | beam.FlatMap(_text_as_feature)
-            analyze = tft_beam.AnalyzeDataset(functools.partial(preprocessing_fn, custom_config=config))
-            (batches, adapter) | analyze | tft_beam.WriteTransformFn(graph.uri)
-
+        analyze = tft_beam.AnalyzeDataset(functools.partial(preprocessing_fn, custom_config=config))
+        self._analyse(analyze, adapter, train_files, graph.uri)
         progress.advance(0.5, "looking up ids")
+        self._apply(graph.uri, examples, transformed)
+        for name in ("payload_format", "file_format"):
+            transformed.set_string_custom_property(name, examples.get_string_custom_property(name))
+        fileio.copy(f"{examples.uri}/{PROFILE}", f"{graph.uri}/{PROFILE}")
+
+    def _analyse(self, analyze: beam.PTransform, adapter: Any, train_files: list[str], graph: str) -> None:
+        exchange = Exchange.of(self._beam_pipeline_args)
+        if exchange.opens_in_tensorflow:
+            pipeline = self._make_beam_pipeline()
+        else:  # tf.Transform's workers keep their files with TensorFlow, so this pass must stay here
+            exchange, pipeline = Exchange(), beam.Pipeline("FnApiRunner")
+        exchange.send(train_files[0].rpartition("/")[0])
+        with (
+            exchange.receiving(graph) as target,
+            exchange.scratch(self._get_tmp_dir()) as scratch,
+            pipeline,
+            tft_beam.Context(scratch),
+        ):
+            batches = pipeline | beam.Create(map(exchange.address, train_files)) | beam.FlatMap(_text_as_feature)
+            (batches, adapter) | analyze | tft_beam.WriteTransformFn(target)
+
+    def _apply(self, graph: str, examples: Artifact, transformed: Artifact) -> None:
         transformed.split_names = examples.split_names
-        jobs = []
+        exchange, jobs = Exchange.of(self._beam_pipeline_args), []
         for split in artifact_utils.decode_split_names(examples.split_names):
             folder = artifact_utils.get_split_uri([transformed], split)
             fileio.makedirs(folder)
             jobs += [(path, f"{folder}/{path.rsplit('/', 1)[1]}") for path in split_files(examples, split)]
-        with self._make_beam_pipeline() as pipeline:
-            pipeline | beam.Create(jobs) | beam.ParDo(_TransformFile(graph.uri))
-        for name in ("payload_format", "file_format"):
-            transformed.set_string_custom_property(name, examples.get_string_custom_property(name))
-        fileio.copy(f"{examples.uri}/{PROFILE}", f"{graph.uri}/{PROFILE}")
+        exchange.send(examples.uri)
+        transform_file = _TransformFile(exchange.send(graph, may_change=True))
+        with exchange.receiving(transformed.uri), self._make_beam_pipeline() as pipeline:
+            pipeline | beam.Create([tuple(map(exchange.address, job)) for job in jobs]) | beam.ParDo(transform_file)
 
 
 class TextExecutor(Executor):
@@ -121,10 +140,10 @@ class _TransformFile(beam.DoFn):
         self.graph = graph
 
     def setup(self) -> None:
-        self.layer = tft.TFTransformOutput(self.graph).transform_features_layer()
-        self.apply = tf.function(self._features, autograph=False).get_concrete_function(
-            tf.TensorSpec([None], tf.string)
-        )
+        with local_copy(self.graph) as folder:
+            self.layer = tft.TFTransformOutput(folder).transform_features_layer()
+            features = tf.function(self._features, autograph=False)
+            self.apply = features.get_concrete_function(tf.TensorSpec([None], tf.string))
 
     def _features(self, texts: tf.Tensor) -> dict[str, tf.RaggedTensor]:
         return {
@@ -146,7 +165,7 @@ class _TransformFile(beam.DoFn):
         if not batches:
             return
         # TensorFlow's string ops use one core each and release the interpreter's lock.
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool, FileSystems.create(target) as file:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool, storage.create_file(target) as file:
             results = pool.map(self._transform, batches)
             first = next(results)
             with pq.ParquetWriter(file, first.schema, use_dictionary=False, write_statistics=False) as writer:

@@ -4,15 +4,20 @@
 #   docker build -f kubeflow/Dockerfile -t IMAGE --target beam-worker .     for Flink, Spark and Dataflow
 
 # TFX's wheels are for x86-64 and need glibc 2.39, which Debian has from version 13.
-FROM --platform=linux/amd64 python:3.11-slim-trixie AS installed
+# The full image has the C++ compiler for pyfarmhash, which has no wheel.
+FROM --platform=linux/amd64 python:3.11-trixie AS build
 ARG GPU=
 ENV UV_SYSTEM_PYTHON=1 UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1
-RUN pip install --no-cache-dir uv && useradd --uid 1000 --create-home textmill
+RUN pip install --no-cache-dir uv
 WORKDIR /src
 COPY pyproject.toml setup.py requirements.lock ./
 RUN uv pip install --constraint requirements.lock --requirement setup.py --extra aws ${GPU:+--extra gpu}
 COPY . .
 RUN uv pip install --no-deps .
+
+FROM --platform=linux/amd64 python:3.11-slim-trixie AS installed
+COPY --from=build /usr/local /usr/local
+RUN useradd --uid 1000 --create-home textmill
 WORKDIR /home/textmill
 # Some clusters mount the GPU's driver here.
 ENV HOME=/home/textmill LD_LIBRARY_PATH=/usr/local/nvidia/lib64 PYTHONUNBUFFERED=1

@@ -88,7 +88,7 @@ class _Graph:
             fingerprint=self._fingerprint("text_ingest", *sources.values()),
         )
         texts = self._add("text_ingest", ingest)
-        config = {
+        config: dict[str, Any] = {
             "text": settings.text.model_dump(),
             "tokenizer": settings.text.tokenizer or ("char" if settings.classifier.model == "bilstm" else "word"),
             "ngrams": settings.classifier.model in ("auto", "ngram"),

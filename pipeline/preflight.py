@@ -8,7 +8,7 @@ from ..config.job import WORD2VEC, Job
 from ..config.secrets import expand_variables
 from ..formats.manifest import EXTRA
 from ..formats.sources import check_corpus, check_table
-from ..formats.storage import check_url
+from ..formats.storage import check_url, is_remote
 from ..formats.vector_files import check_vector_file
 from ..serving.store import find_export
 from .workspace import check_is_folder
@@ -25,7 +25,7 @@ def check(job: Job) -> None:
         check_table(source, settings.data)
     if job.corpus:
         check_corpus(job.corpus, settings.data)
-    elif job.vectors and not job.trains_vectors:
+    elif job.vectors and not job.trains_vectors and not is_remote(job.vectors):  # a store may need Beam's options
         check_vector_file(vector_file(job.vectors), settings.vectors)
     module, colon, _ = settings.classifier.model.partition(":")
     if colon and not importlib.util.find_spec(module.partition(".")[0]):

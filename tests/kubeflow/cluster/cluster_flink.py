@@ -61,6 +61,7 @@ def on_flink(flink, tmp_path, monkeypatch):
         f"--job_endpoint=localhost:{JOB_PORT}",
         "--parallelism=2",
         "--sdk_worker_parallelism=2",
+        "--environment_cache_millis=20000",
         "--environment_type=PROCESS",
         f"--environment_options=process_command={boot}",
     ]
@@ -74,6 +75,7 @@ def bucket(monkeypatch):
     server.start()
     for name in [name for name in os.environ if name.startswith("AWS_") and name != "AWS_EC2_METADATA_DISABLED"]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:9")  # where a client that lacks Beam's options ends up
     login = {"aws_access_key_id": "test", "aws_secret_access_key": PASSWORD, "region_name": "us-east-1"}
     yield boto3.resource("s3", endpoint_url=f"http://127.0.0.1:{S3_PORT}", **login).create_bucket(Bucket="mill")
     server.stop()
