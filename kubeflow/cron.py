@@ -7,8 +7,13 @@ from ..config.errors import InputError
 
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 DAYS = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"]
-FIELDS = (("minute", 0, 59, []), ("hour", 0, 23, []), ("day", 1, 31, []), ("month", 1, 12, MONTHS))
-WEEKDAY = ("weekday", 0, 7, DAYS)
+FIELDS: list[tuple[str, int, int, list[str]]] = [
+    ("minute", 0, 59, []),
+    ("hour", 0, 23, []),
+    ("day", 1, 31, []),
+    ("month", 1, 12, MONTHS),
+    ("weekday", 0, 7, DAYS),
+]
 SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 ITEM = re.compile(r"(?:\*|(?P<first>\w+)(?:-(?P<last>\w+))?)(?:/(?P<step>[1-9]\d*))?", re.ASCII)
 ADVICE = 'Write five fields, minute hour day month weekday, in quotes: "0 3 * * *" is 03:00 every day.'
@@ -18,7 +23,7 @@ def to_kubeflow(line: str) -> str:
     fields = SHORTHANDS.get(line.strip(), line).lower().split()
     if len(fields) != 5:
         raise InputError(f"--cron {line!r} has {len(fields)} fields. {ADVICE}")
-    _, _, days, months, weekdays = (_values(text, *kind) for text, kind in zip(fields, (*FIELDS, WEEKDAY), strict=True))
+    _, _, days, months, weekdays = (_values(text, *kind) for text, kind in zip(fields, FIELDS, strict=True))
     if fields[4] == "*" and min(days) > max(calendar.monthrange(2000, month)[1] for month in months):
         raise InputError(f"--cron {line!r} would never fire, as no such month has that day.")
     if 7 in weekdays and "*" not in fields[4]:  # Kubeflow knows Sunday only as 0
