@@ -1,8 +1,8 @@
 BIN := .venv/bin
-UV := UV_SYSTEM_CERTS=1 .venv/tools/bin/uv
+UV := PATH="$$PATH:$$PWD/$(BIN)" UV_SYSTEM_CERTS=1 .venv/tools/bin/uv
 FOLDERS := $(patsubst %/__init__.py,%,$(filter-out tests/%,$(wildcard */__init__.py)))
 
-.PHONY: setup demo test test-cluster lint lock
+.PHONY: setup demo test test-cluster lint lock docs bench
 
 setup: .venv/installed
 
@@ -25,6 +25,18 @@ lint: setup
 	for folder in $(FOLDERS); do ln -s ../../../$$folder .venv/src/textmill/; done
 	MYPYPATH=.venv/src $(BIN)/mypy -p textmill
 	PYTHONPATH=.venv/src $(BIN)/lint-imports --no-cache
+
+docs: setup
+	$(BIN)/python scripts/write-settings-page > docs/settings.md
+
+# About two hours on two cores. docs/benchmarks.md says what DATA holds.
+bench: setup
+	@test -d "$(DATA)" || { echo "Name the data's folder: make bench DATA=folder" >&2; exit 2; }
+	$(UV) pip install --quiet --python $(BIN)/python --constraint requirements.lock fasttext-community
+	for suite in default vectors examples folds labels; do $(BIN)/python benchmarks/accuracy.py "$(DATA)" $$suite || exit; done
+	for script in commands training_speed serving_speed word2vec vector_loading ingest reasons crashes; do \
+		$(BIN)/python benchmarks/$$script.py "$(DATA)" || exit; done
+	$(BIN)/python benchmarks/gate_simulation.py
 
 lock: .venv/pyvenv.cfg
 	$(UV) pip compile --quiet --universal --python $(BIN)/python --python-version 3.11 --extra dev \

@@ -46,6 +46,7 @@ setup(
             "import-linter",
             "moto[s3]",
             "mypy",
+            "psutil",
             "pytest",
             "ruff",
             "types-PyYAML",

@@ -67,7 +67,8 @@ class ClassifierSettings(Section):
     metric: Metric | None = None
     """What early stopping and the gate go by first. By default accuracy, or micro-F1 for multi-label data."""
     class_weights: Literal["balanced"] | dict[str, PositiveFloat] | None = None
-    """`balanced` gives each class the same total weight in training; or give weights by label."""
+    """`balanced` gives each class the same total weight in training; or give weights by label. By default
+    classes are not weighted, except that in multi-label data a label weighs the root of its rarity."""
     target_precision: float | None = Field(None, gt=0, lt=1)
     """Mark as not `accepted` the answers too unsure for this share of the rest to be right."""
 

@@ -68,7 +68,8 @@ def _axes(width: float, height: float) -> Axes:
 
 
 def _as_image(axes: Axes) -> str:
-    svg = io.BytesIO()
+    svg, figure = io.BytesIO(), axes.figure
+    assert isinstance(figure, Figure)
     with warnings.catch_warnings(action="ignore"):  # matplotlib's font lacks glyphs that only the browser needs
-        axes.figure.savefig(svg, format="svg", metadata={"Date": None})
+        figure.savefig(svg, format="svg", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"

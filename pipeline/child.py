@@ -1,6 +1,7 @@
 """The process that runs a pipeline, so that the frameworks' logs and settings stay out of the caller's."""
 
 import errno
+import gc
 import json
 import os
 import signal
@@ -28,9 +29,12 @@ def main() -> None:
 
 
 def _run(job: Job, run_id: str, steps: list[str] | None) -> None:
+    gc.disable()  # the frameworks make millions of lasting objects, which each collection would walk again
     from .finish import finish
     from .nodes import CompiledRun
 
+    gc.freeze()
+    gc.enable()
     run = CompiledRun(job, run_id, steps)
     for name in steps or run.nodes:
         run.run(name)

@@ -23,6 +23,8 @@ from .workspace import Workspace
 Event = dict[str, Any]
 """Its `kind` is start, advance, note, finish or log."""
 Listener = Callable[[Event], None]
+LEAN_MEMORY = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "2"}
+"""Else each library and thread keeps for itself what an earlier step has freed."""
 
 
 def run_job(job: Job, listener: Listener | None = None) -> Result:
@@ -66,7 +68,7 @@ def _child(request: dict[str, Any], lock: int) -> Iterator["subprocess.Popen[str
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env={**os.environ, progress.FOLLOWED: "1", "KERAS_BACKEND": "tensorflow"},
+        env={**LEAN_MEMORY, **os.environ, progress.FOLLOWED: "1", "KERAS_BACKEND": "tensorflow"},
         pass_fds=[lock],
         start_new_session=True,
         encoding="utf-8",

@@ -10,6 +10,7 @@ from ..formats.manifest import EXTRA
 from ..formats.sources import check_corpus, check_table
 from ..formats.storage import check_url, is_remote
 from ..formats.vector_files import check_vector_file
+from ..formats.vector_scores import read_word_tests
 from ..serving.store import find_export
 from .workspace import check_is_folder
 
@@ -20,8 +21,11 @@ def check(job: Job) -> None:
     expand_variables(settings.runtime.beam_args)
     if job.verb == "embed":
         check_corpus(job.data, settings.data)
+        read_word_tests(settings.word2vec)
         return
-    for source in filter(None, (job.data, job.test, job.validation)):
+    data = settings.data
+    check_table(job.data, data, columns=list(filter(None, (data.group_column, data.time_column, data.weight_column))))
+    for source in filter(None, (job.test, job.validation)):
         check_table(source, settings.data)
     if job.corpus:
         check_corpus(job.corpus, settings.data)

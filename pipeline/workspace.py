@@ -12,6 +12,7 @@ from typing import Self
 
 from ..config.errors import InputError
 from ..serving import durable
+from ..serving.store import check_no_pattern
 from .lease import Lease
 
 FORMAT = 1
@@ -68,6 +69,7 @@ class Workspace:
     def create(cls, root: Path) -> Self:
         """Open a workspace, or start one where that puts no file of the user's at risk."""
         check_is_folder(root)
+        check_no_pattern(root)
         if not (root / MARKER).exists():
             if taken := [name for name in OUR_NAMES if (root / name).exists()]:
                 raise InputError(

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..config.errors import InputError
 from ..formats.manifest import Manifest
-from .store import find_export
+from .store import check_no_pattern, find_export
 
 BATCH_TEXTS, BATCH_CHARACTERS = 512, 1 << 15
 """Small enough for a batch's n-grams to stay in a core's cache."""
@@ -36,6 +36,7 @@ class Classifier:
             raise InputError(f"{export} is not a textmill export: it has no assets.extra/manifest.json.") from None
         if self.manifest.kind != "classifier":
             raise InputError(f"{export} holds word vectors, not a classifier. Try: textmill neighbors {export} WORD")
+        check_no_pattern(export)
         import tensorflow as tf
 
         if self.manifest.needs_text_ops:

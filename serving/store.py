@@ -139,6 +139,13 @@ def server_config(serving: Path, kinds: list[Kind]) -> str:
     return f"model_config_list {{\n{''.join(models)}}}\n"
 
 
+def check_no_pattern(folder: Path) -> None:
+    if found := set("*?[\\") & set(str(folder.resolve())):
+        raise InputError(
+            f"TensorFlow reads the {min(found)} in {folder.resolve()} as a pattern. Use a path without it."
+        )
+
+
 def find_export(path: Path, kind: Kind) -> Path:
     """The served version of a workspace, or `path` itself if it is a version's folder."""
     if (path / "saved_model.pb").exists():

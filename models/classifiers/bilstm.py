@@ -24,7 +24,7 @@ class BiLSTM(keras.layers.Layer):
             inputs = keras.initializers.GlorotUniform()((vectors_shape[-1], 4 * self.units))
             return tf.concat([inputs, keras.initializers.Orthogonal()((self.units, 4 * self.units))], 0)
 
-        open_forget_gate = keras.initializers.Constant(np.repeat([0.0, 1.0, 0.0, 0.0], self.units))
+        open_forget_gate = keras.initializers.Constant(np.repeat([0.0, 0.0, 1.0, 0.0], self.units))
         size, names = vectors_shape[-1] + self.units, ("forward", "backward")
         self.kernels = [self.add_weight((size, 4 * self.units), kernel, name=f"{name}_kernel") for name in names]
         self.biases = [self.add_weight((4 * self.units,), open_forget_gate, name=f"{name}_bias") for name in names]
@@ -35,7 +35,10 @@ class BiLSTM(keras.layers.Layer):
 
     def _run(self, vectors: tf.Tensor, direction: int) -> tf.Tensor:
         start, unused = tf.zeros([tf.shape(vectors)[1], self.units]), tf.zeros([self.units])
-        return tf.raw_ops.BlockLSTMV2(
+        # Not BlockLSTMV2, whose registered gradient mixes up the gates. Here they are input, cell, forget, output.
+        return tf.raw_ops.BlockLSTM(
+            forget_bias=0,
+            cell_clip=-1,
             seq_len_max=tf.shape(vectors, tf.int64)[0],
             x=vectors,
             cs_prev=start,

@@ -33,7 +33,8 @@ def train_ensemble(
     workshop: Workshop, settings: ClassifierSettings, rows: Rows, validation: Rows, count: int, tokens: int
 ) -> Ensemble:
     task = workshop.task
-    tried = auto.candidates(settings, workshop.lexicon.vectors is not None, tokens)
+    has_vectors = workshop.lexicon.vectors is not None
+    tried = auto.candidates(settings, has_vectors, tokens)
     refit = settings.model in ("auto", "ngram") and count <= REFIT_UP_TO if settings.refit is None else settings.refit
     stages = len(tried) * (1 + refit)
 
@@ -46,7 +47,8 @@ def train_ensemble(
     ]
     marks, logits = judged.truth(), np.stack([member.steps.predict(judged) for member in members])
     truth, alone = marks.toarray() > 0, [task.score(own, marks) for own in logits]
-    kept = auto.choose(logits, truth, task.multi_label)
+    # Vectors earn their place on words and topics that training lacks, which validation rows seldom have.
+    kept = list(range(len(members))) if has_vectors else auto.choose(logits, truth, task.multi_label)
     blend = Blend.fit(logits[kept], truth, task.multi_label)
     scores = blend.scores(logits[kept])
 

@@ -12,6 +12,8 @@ from ...config.errors import InputError
 from ..outcomes import Outcomes
 from .calibration import best_thresholds
 
+MOST_WEIGHT = 20
+
 
 @dataclass(frozen=True)
 class Task:
@@ -19,20 +21,23 @@ class Task:
     multi_label: bool
     metric: str
     class_weights: np.ndarray
-    """Scaled so that the mean training row weighs 1."""
+    """Scaled so that the mean training row weighs 1. With many labels: a label's presence against its absence."""
 
     @classmethod
     def of(cls, counts: dict[str, int], multi_label: bool, settings: ClassifierSettings) -> Self:
         labels, wanted = sorted(counts), settings.class_weights or {}
         rows = np.array([counts[label] for label in labels])
         if isinstance(wanted, str):
-            weights = 1 / rows
+            weights = rows.max() / rows
         elif unknown := sorted(set(wanted) - set(labels)):
             raise InputError(f"classifier.class_weights names {unknown[0]!r}. The labels are {', '.join(labels[:30])}.")
+        elif multi_label and not wanted:
+            weights = np.sqrt(rows.max() / rows).clip(max=MOST_WEIGHT)  # else a rare label learns only to stay silent
         else:
             weights = np.array([wanted.get(label, 1.0) for label in labels])
         metric = settings.metric or ("micro_f1" if multi_label else "accuracy")
-        return cls(labels, multi_label, metric, (weights / np.average(weights, weights=rows)).astype(np.float32))
+        scale = 1 if multi_label else np.average(weights, weights=rows)
+        return cls(labels, multi_label, metric, (weights / scale).astype(np.float32))
 
     @property
     def outputs(self) -> int:

@@ -133,6 +133,8 @@ def test_audit_finds_the_mislabelled_rows_and_writes_no_formula(story, cli, tmp_
         (["missing.csv"], "missing.csv does not exist"),
         (["data.csv", "--label-column", "mood"], "mood"),
         (["data.csv", "--model", "ngram", "--vectors", "word2vec"], "uses no word vectors"),
+        (["data.csv", "--out", "run [1]"], "reads the [ in"),
+        (["data.csv", "--set", "data.group_column=user"], "user"),
         (["data.csv", "--out", "."], "holds logs, which a run would overwrite"),
     ],
 )

@@ -78,14 +78,26 @@ def test_the_cnn_is_a_convolution_with_max_pooling_in_value_and_gradient(worksho
         np.testing.assert_allclose(a, b, atol=1e-6)
 
 
-def test_the_lstm_is_the_bidirectional_one_of_keras(workshop_of, rows_of):
+def test_the_lstm_is_the_bidirectional_one_of_keras_in_value_and_gradient(workshop_of, rows_of):
     steps, _ = workshop_of().prepare(ClassifierSettings(model="bilstm", lstm_layers=[4]), rows_of(IDS, LABELS))
     model, ids = steps.network.model, tf.constant([[1, 2, 3, 4], [5, 6, 0, 0]])
     ours, vectors = model.get_layer("lstm_1"), model.get_layer("embedding")(ids)
     plain = keras.layers.Bidirectional(keras.layers.LSTM(4))
     plain.build(vectors.shape)
-    plain.set_weights([part for k, b in zip(ours.kernels, ours.biases, strict=True) for part in (k[:-4], k[-4:], b)])
-    np.testing.assert_allclose(model(ids), model.get_layer("output")(plain(vectors, mask=ids > 0)), atol=1e-6)
+
+    def as_in_keras(kernels, biases):
+        parts = [
+            part for kernel, bias in zip(kernels, biases, strict=True) for part in (kernel[:-4], kernel[-4:], bias)
+        ]
+        return [np.array(part)[..., np.r_[0:4, 8:12, 4:8, 12:16]] for part in parts]
+
+    plain.set_weights(as_in_keras(ours.kernels, ours.biases))
+    with tf.GradientTape(persistent=True) as tape:
+        found, expected = model(ids), model.get_layer("output")(plain(vectors, mask=ids > 0))
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+    parts = as_in_keras(tape.gradient(found, ours.kernels), tape.gradient(found, ours.biases))
+    for part, wanted in zip(parts, tape.gradient(expected, plain.weights), strict=True):
+        np.testing.assert_allclose(part, wanted, atol=1e-6)
 
 
 def test_a_small_bilstm_on_one_hot_characters_fits_six_phrases(workshop_of, rows_of):
