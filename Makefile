@@ -10,7 +10,7 @@ demo: setup
 	$(BIN)/textmill demo
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Beam and Flink listen on every interface, so these tests get a network of their own, and their processes end with it.
 test-cluster: setup .venv/flink/fetched

@@ -48,6 +48,7 @@ setup(
             "mypy",
             "psutil",
             "pytest",
+            "pytest-xdist",
             "ruff",
             "types-PyYAML",
         ],

@@ -22,6 +22,16 @@ CNN_ON_VECTORS = QUICK_CNN | {
     "learning_rate": 4e-3,
     "embedding_dropout": 0.15,
 }
+LSTM_ON_VECTORS = {
+    "model": "bilstm",
+    "lstm_layers": [96],
+    "lstm_pooling": "max",
+    "epochs": 7,
+    "decay": True,
+    "embedding_dropout": 0.3,
+}
+FEW_TOKENS = 300_000
+"""Up to this, an LSTM trains within about a minute."""
 MANY_TOKENS = 1_500_000
 """Above this, a second n-gram model or a network without vectors costs minutes for a fraction of a point."""
 LEAST_GAIN = 0.01
@@ -36,6 +46,7 @@ def candidates(settings: ClassifierSettings, has_vectors: bool, tokens: int) -> 
     small = tokens <= MANY_TOKENS
     if has_vectors:
         tried["cnn"] = CNN_ON_VECTORS | ({} if small else {"epochs": 4, "filters": 128})
+        tried |= {"bilstm": LSTM_ON_VECTORS} if tokens <= FEW_TOKENS else {}
     elif small:
         tried |= {"ngram-tfidf": {"model": "ngram", "weighting": "tfidf"}, "cnn": CNN_FROM_SCRATCH}
     given = settings.model_dump(exclude_defaults=True, exclude={"model"})
