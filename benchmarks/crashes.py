@@ -76,5 +76,6 @@ def full_disk(table: Path, out: Path) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # else a background job's commands ignore Ctrl-C
     with tempfile.TemporaryDirectory() as scratch:
         (full_disk if sys.argv[2:] else kills)(Path(sys.argv[1], "trec/test.csv"), Path(scratch, "out"))

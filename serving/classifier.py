@@ -14,7 +14,7 @@ from ..config.errors import InputError
 from ..formats.manifest import Manifest
 from .store import check_no_pattern, find_export
 
-BATCH_TEXTS, BATCH_CHARACTERS = 512, 1 << 15
+BATCH_TEXTS, BATCH_BYTES = 512, 1 << 15
 """Small enough for a batch's n-grams to stay in a core's cache."""
 
 
@@ -53,7 +53,7 @@ class Classifier:
     def answer(self, texts: Sequence[str]) -> Answers:
         if isinstance(texts, str):
             raise TypeError("Pass a list of texts, not one string.")
-        parts = list(_batches(list(texts)))
+        parts = list(_batches([_as_bytes(text, place) for place, text in enumerate(texts, 1)]))
         # Most of the export's ops use one core each.
         batches = list((self._pool.map if len(parts) > 1 else map)(self._serve_texts, parts))
 
@@ -90,10 +90,19 @@ def load(path: str | os.PathLike[str]) -> Classifier:
     return Classifier(find_export(Path(path), "classifier"))
 
 
-def _batches(texts: list[str]) -> Iterator[list[str]]:
+def _as_bytes(text: str, place: int) -> bytes:
+    if not isinstance(text, str):
+        raise InputError(f"Text {place} is {text!r:.40}, not a string. Drop or fill missing values first.")
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"Text {place} is not UTF-8. Put it in a file, and give --input and --encoding.") from None
+
+
+def _batches(texts: list[bytes]) -> Iterator[list[bytes]]:
     start = size = 0
     for end, text in enumerate(texts):
-        if end - start == BATCH_TEXTS or size > BATCH_CHARACTERS:
+        if end - start == BATCH_TEXTS or size > BATCH_BYTES:
             yield texts[start:end]
             start, size = end, 0
         size += len(text)

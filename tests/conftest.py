@@ -1,6 +1,7 @@
 import csv
 import os
 import random
+import signal
 import subprocess
 import sys
 import uuid
@@ -18,6 +19,9 @@ os.environ.update(
     KUBECONFIG=os.devnull,
     TF_CPP_MIN_LOG_LEVEL="3",
 )
+
+# A background job ignores Ctrl-C, and so would the commands that the tests start and then interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)

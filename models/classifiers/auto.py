@@ -1,5 +1,6 @@
 """What `auto` tries, and which of them it keeps."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,14 @@ def candidates(settings: ClassifierSettings, has_vectors: bool, tokens: int) -> 
         tried |= {"ngram-tfidf": {"model": "ngram", "weighting": "tfidf"}, "cnn": CNN_FROM_SCRATCH}
     given = settings.model_dump(exclude_defaults=True, exclude={"model"})
     return {name: ClassifierSettings.model_validate(own | given) for name, own in tried.items()}
+
+
+def contenders(scores: Sequence[float]) -> list[int]:
+    """The networks with at most twice the best one's error.
+
+    With vectors all of these are kept: they earn their place on words that training lacks, and validation has few.
+    """
+    return [place for place, score in enumerate(scores) if 1 - score <= 2 * (1 - max(scores))]
 
 
 def choose(logits: np.ndarray, truth: np.ndarray, multi_label: bool) -> list[int]:

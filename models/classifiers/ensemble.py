@@ -47,8 +47,7 @@ def train_ensemble(
     ]
     marks, logits = judged.truth(), np.stack([member.steps.predict(judged) for member in members])
     truth, alone = marks.toarray() > 0, [task.score(own, marks) for own in logits]
-    # Vectors earn their place on words and topics that training lacks, which validation rows seldom have.
-    kept = list(range(len(members))) if has_vectors else auto.choose(logits, truth, task.multi_label)
+    kept = auto.contenders(alone) if has_vectors else auto.choose(logits, truth, task.multi_label)
     blend = Blend.fit(logits[kept], truth, task.multi_label)
     scores = blend.scores(logits[kept])
 

@@ -134,5 +134,5 @@ def test_edited_code_changes_the_key_of_the_steps_that_run_it(tmp_path, monkeypa
         (tmp_path / file).write_text((tmp_path / file).read_text() + "EDITED = True\n")
         return [old != code_digest.code_digest(step) for old, step in zip(before, steps, strict=True)]
 
-    assert changed_by_editing("transforms/ngrams.py") == [False, True, False]
+    assert changed_by_editing("transforms/preprocessing.py") == [False, True, False]
     assert changed_by_editing("models/classifiers/cnn.py") == [False, False, True]

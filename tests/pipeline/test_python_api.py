@@ -29,7 +29,11 @@ def test_a_data_frame_trains_the_users_own_model_on_word2vec_and_leaves_the_proc
     assert (result.outcome, result.model) == ("published", "own_model:build") and result.metrics["accuracy"] > 0.9
     assert [event["step"] for event in events if event["kind"] == "finish"] == list(result.steps)
     assert "word2vec_trainer" in result.steps and not (tmp_path / "serving/embeddings").exists()
-    assert [answer["label"] for answer in serving.load(tmp_path).predict(["so dull", "so witty"])] == ["neg", "pos"]
+    classifier = serving.load(tmp_path)
+    assert [answer["label"] for answer in classifier.predict(["so dull", "so witty"])] == ["neg", "pos"]
+    for bad, advice in [(float("nan"), "Text 2 is nan, not a string"), ("caf\udce9", "Text 2 is not UTF-8")]:
+        with pytest.raises(pipeline.InputError, match=advice):
+            classifier.predict(["so dull", bad])
 
 
 def test_bad_input_raises(tmp_path):
