@@ -1,5 +1,6 @@
 """The `textmill` command. Verbs import the frameworks only when they run, so that help and mistakes answer at once."""
 
+import io
 import signal
 import sys
 import traceback
@@ -40,6 +41,8 @@ app.add_typer(kubeflow.app, name="kubeflow")
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the locale's encoding may lack a label's letters
     try:
         app()
     except InputError as error:

@@ -90,6 +90,14 @@ def test_predict_keeps_order_and_ids_and_knows_words_that_only_the_vectors_have(
     assert set(empty) == {"id", "label", "confidence", "scores"} and done.stderr == ""
 
 
+def test_predict_prints_what_the_locale_cannot_spell(story, cli, write_table, tmp_path):
+    table = write_table(tmp_path / "new.csv", [("Köln", "a witty film")], ["key", "text"])
+    done = cli(
+        "predict", story.out, "--input", table, "--id-column", "key", env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert done.stdout.startswith("K\\xf6ln\tpos")
+
+
 def test_evaluate_agrees_with_the_run(story, cli):
     scores = json.loads(cli("evaluate", story.out, story.test, "--json").stdout)
     assert scores["metrics"] == pytest.approx(json.loads(story.finished.stdout)["metrics"], abs=1e-5)
