@@ -37,7 +37,7 @@ def run_fn(fn_args: FnArgs) -> None:
         )
         try:
             _prepare(job, vocabulary, fn_args.train_files)
-            embedder = Embedder(fn_args.transform_output, len(vocabulary.tokens), job.settings.dim)
+            embedder = Embedder(fn_args.transform_output, job.settings.dim)
             pa.default_memory_pool().release_unused()  # this process only waits while the other one trains
             train(job)
         except InputError:

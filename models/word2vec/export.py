@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import tensorflow as tf
 import tensorflow_transform as tft
 from tensorboard.plugins import projector
@@ -18,10 +17,10 @@ PROJECTED_WORDS = 10_000
 class Embedder(tf.Module):
     """Raw texts to the mean vector of their known words, or zeros. It can be built before the vectors exist."""
 
-    def __init__(self, transform_graph: str, words: int, dim: int) -> None:
+    def __init__(self, transform_graph: str, dim: int) -> None:
         super().__init__()
         self.transform = tft.TFTransformOutput(transform_graph).transform_features_layer()
-        self.matrix = tf.Variable(np.zeros((words, dim), np.float32), trainable=False)
+        self.matrix = tf.Variable(tf.zeros([0, dim]), trainable=False, shape=[None, dim])
         texts = tf.TensorSpec([None], tf.string, "text")
         self.signature = tf.function(self._embed, autograph=False).get_concrete_function(texts)
 

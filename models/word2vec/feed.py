@@ -12,6 +12,8 @@ from .schedule import default_epochs, learning_rates
 
 STEP_WORDS = 576
 """A step keeps one update for each word, so larger steps waste more; smaller ones spend their time starting ops."""
+STEP_NUMBERS = 76_800
+"""Long vectors take smaller steps, so that a step's rows stay in a core's cache."""
 FEWEST_STEPS = 20_000
 """A short training takes smaller steps, to get nearer to this many."""
 FEWEST_CHUNKS = 200
@@ -36,7 +38,8 @@ class Feed:
         self.trained_share = len(corpus.training) / (len(corpus.training) + len(corpus.held_out))
 
         kept_words = float(corpus.counts @ self.sampling.keep[:-1]) * self.trained_share * self.epochs
-        self.blocks = max(1, int(min(STEP_WORDS, kept_words / FEWEST_STEPS)) // self.layout.width)
+        step_words = min(STEP_WORDS, STEP_NUMBERS / settings.dim, kept_words / FEWEST_STEPS)
+        self.blocks = max(1, int(step_words) // self.layout.width)
         self.steps = kept_words / (self.blocks * self.layout.width)
         """Expected, as subsampling is random."""
         self._spans = len(corpus.training) * self.epochs

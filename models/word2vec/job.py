@@ -1,8 +1,10 @@
 """What a training is asked to do and what it leaves behind, as files in one folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
 from ...config.word2vec import Word2VecSettings
@@ -42,7 +44,8 @@ class Job(BaseModel):
     def checkpoint_file(self) -> Path:
         return self.folder / "checkpoint.npz"
 
-    def write_checkpoint(self, facts: Facts, tables: list[np.ndarray]) -> None:
+    def write_checkpoint(self, facts: Facts, tables: Sequence[ArrayLike]) -> None:
+        """Variables are copied out one at a time."""
         draft = self.folder / "draft.npz"
         np.savez(draft, *tables, facts=facts.model_dump_json())
         draft.replace(self.checkpoint_file)

@@ -38,7 +38,7 @@ def train(job: Job, threads: int) -> None:
                 last = feed.chunk(len(feed) - 1)
                 monitor.check(float(model.mean_loss(last.words[:8], last.documents[:8])))
                 facts.held_out_loss = float(model.mean_loss(*feed.held_out())) if feed.corpus.held_out else None
-            job.write_checkpoint(facts, [table.numpy() for table in model.tables.present()])
+            job.write_checkpoint(facts, model.tables.present())
 
 
 def _resume(job: Job, model: SkipGram, chunks: int) -> Facts:
