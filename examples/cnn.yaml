@@ -1,3 +1,5 @@
+# textmill train mr/train.csv --test mr/test.csv --out model --config examples/cnn.yaml
+# Two CPU cores: 34 s, test accuracy 75.9%. docs/benchmarks.md describes the data.
 classifier:
   model: cnn
   epochs: 4
