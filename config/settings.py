@@ -50,7 +50,7 @@ class _AsTyped(yaml.SafeLoader):
         keys = [key.value for key, _ in node.value]
         for place, (key, _) in enumerate(node.value):
             if key.value in keys[:place]:
-                raise InputError(f"`{key.value}` is given twice, again on line {key.start_mark.line + 1}. Keep one.")
+                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice", problem_mark=key.start_mark)
         return super().construct_mapping(node, deep)
 
 
@@ -95,8 +95,9 @@ def _parse(text: str | bytes, where: str) -> Any:
         return yaml.load(text, _AsTyped)
     except yaml.MarkedYAMLError as error:  # its own message quotes the line, which may hold a credential
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        advice = "Indent with plain spaces, and put a plain space after each colon."
-        raise InputError(f"{where}, line {line}, is not valid YAML: {error.problem}. {advice}") from None
+        is_spacing = isinstance(error, yaml.scanner.ScannerError)
+        advice = " Indent with plain spaces, and put a plain space after each colon." if is_spacing else ""
+        raise InputError(f"{where}, line {line}, is not valid YAML: {error.problem}.{advice}") from None
     except yaml.YAMLError:
         raise InputError(f"{where} is not UTF-8 text. Save it as UTF-8.") from None
 

@@ -42,7 +42,7 @@ def test_a_mistake_names_its_fix(assignment, advice):
 
 def test_a_section_given_twice_is_not_dropped_in_silence(tmp_path):
     (tmp_path / "twice.yaml").write_text("gate:\n  tolerance: 0\ngate:\n  min_test_rows: 5\n")
-    with pytest.raises(InputError, match="`gate` is given twice, again on line 3"):
+    with pytest.raises(InputError, match=r"twice.yaml, line 3.*`gate` is given twice"):
         load_settings(tmp_path / "twice.yaml")
 
 
