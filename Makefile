@@ -29,7 +29,7 @@ lint: setup
 docs: setup
 	$(BIN)/python scripts/write-settings-page > docs/settings.md
 
-# About three hours on two cores. docs/benchmarks.md says what DATA holds.
+# It takes hours on two cores. docs/benchmarks.md says what DATA holds.
 bench: setup
 	@test -d "$(DATA)" || { echo "Name the data's folder: make bench DATA=folder" >&2; exit 2; }
 	$(UV) pip install --quiet --python $(BIN)/python --constraint requirements.lock fasttext-community
