@@ -1,6 +1,6 @@
 BIN := .venv/bin
 UV := PATH="$$PATH:$$PWD/$(BIN)" UV_SYSTEM_CERTS=1 .venv/tools/bin/uv
-FOLDERS := $(patsubst %/__init__.py,%,$(filter-out tests/%,$(wildcard */__init__.py)))
+FOLDERS := $(patsubst %/__init__.py,%,$(filter-out tests/% package/%,$(wildcard */__init__.py)))
 
 .PHONY: setup demo test test-cluster lint lock docs bench
 
@@ -21,7 +21,7 @@ test-cluster: setup .venv/flink/fetched
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf .venv/src && mkdir -p .venv/src/textmill && touch .venv/src/textmill/__init__.py
+	rm -rf .venv/src && mkdir -p .venv/src/textmill && cp package/__init__.py .venv/src/textmill/
 	for folder in $(FOLDERS); do ln -s ../../../$$folder .venv/src/textmill/; done
 	MYPYPATH=.venv/src $(BIN)/mypy -p textmill
 	PYTHONPATH=.venv/src $(BIN)/lint-imports --no-cache

@@ -1,17 +1,19 @@
 """Installs each top-level folder as textmill.<folder>, so that none becomes a top-level module."""
 
+import runpy
+
 from setuptools import find_packages, setup
 
 FOLDERS = ["cli", "components", "config", "formats", "kubeflow", "models", "pipeline", "serving", "transforms"]
 
 setup(
     name="textmill",
-    version="0.1.0",
+    version=runpy.run_path("package/__init__.py")["__version__"],
     description="A TFX pipeline that turns text files into gated, served models",
     python_requires=">=3.11,<3.14",
-    packages=[f"textmill.{name}" for name in find_packages() if name.split(".")[0] in FOLDERS],
-    package_dir={f"textmill.{folder}": folder for folder in FOLDERS},
-    package_data={"textmill.pipeline": ["*.jinja"]},
+    packages=["textmill", *(f"textmill.{name}" for name in find_packages() if name.split(".")[0] in FOLDERS)],
+    package_dir={"textmill": "package"} | {f"textmill.{folder}": folder for folder in FOLDERS},
+    package_data={"textmill.pipeline.analysis": ["*.jinja"]},
     install_requires=[
         "apache-beam>=2.79,<3",
         "importlib_resources",  # TFDS imports it without declaring it

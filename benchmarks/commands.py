@@ -40,7 +40,7 @@ def stock(data: Path, out: Path) -> None:
 def verbs(data: Path, out: Path) -> None:
     table, test, workspace = data / "sst2/train.csv", data / "sst2/test.csv", out / "verbs"
     show("import tensorflow", measure(sys.executable, "-c", "import tensorflow"))
-    show("import the pipeline's code", measure(sys.executable, "-c", "import textmill.pipeline.nodes"))
+    show("import the pipeline's code", measure(sys.executable, "-c", "import textmill.pipeline.runner.nodes"))
     show("train, 7,792 rows", train(table, workspace))
     show("train again", train(table, workspace))
     start = time.perf_counter()

@@ -8,8 +8,8 @@ The served model is right on 88% of the rows, and the two models differ in being
 import numpy as np
 from scipy import sparse
 
-from textmill.components import gate
-from textmill.config.gate import GateSettings
+from textmill.components.gate import rules
+from textmill.config.sections.gate import GateSettings
 from textmill.models.outcomes import Outcomes
 
 TRIALS, ACCURACY, DISAGREEMENT = 1000, 0.88, 0.08
@@ -30,10 +30,10 @@ def is_refused(rows: int, classes: int, drop: float, random: np.random.Generator
         for answers in (np.where(case < 2, truth, mistake), np.where(case % 2 == 0, truth, mistake))
     )
     changes, settings = (
-        [gate.Change.between(served, candidate, metric) for metric in ("accuracy", "macro_f1")],
+        [rules.Change.between(served, candidate, metric) for metric in ("accuracy", "macro_f1")],
         GateSettings(),
     )
-    return any(gate.worse_scores(changes, {}, settings)) or any(gate.collapsed_classes(served, candidate, settings))
+    return any(rules.worse_scores(changes, {}, settings)) or any(rules.collapsed_classes(served, candidate, settings))
 
 
 if __name__ == "__main__":

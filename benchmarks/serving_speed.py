@@ -12,14 +12,16 @@ from pathlib import Path
 import peers
 from measuring import read_csv, train
 
+from textmill.formats.records.manifest import ClassifierManifest
 from textmill.serving import load
+from textmill.serving.store import find_export
 
 
 def race(data: Path, out: Path) -> None:
     if not out.exists():
         train(data / "train.csv", out, "--test", data / "test.csv")
     texts, classifier = read_csv(data / "test.csv")[0][:3000], load(out)
-    print(f"{data.name} ({classifier.manifest.training['model']})")
+    print(f"{data.name} ({ClassifierManifest.read(find_export(out, 'classifier')).training.model})")
     for name, answer in {
         "textmill": classifier.answer,
         "scikit-learn": peers.svm(*read_csv(data / "train.csv")),

@@ -17,13 +17,13 @@ import pyarrow as pa
 import tensorflow as tf
 from measuring import read_csv
 
-from textmill.config.classifier import ClassifierSettings
+from textmill.config.sections.classifier import ClassifierSettings
 from textmill.models.classifiers.blueprint import Recipe
-from textmill.models.classifiers.lexicon import Lexicon
-from textmill.models.classifiers.members import Workshop
-from textmill.models.classifiers.rows import Rows
 from textmill.models.classifiers.task import Task
-from textmill.models.classifiers.training import fit
+from textmill.models.classifiers.token_rows import Lexicon
+from textmill.models.classifiers.training.loop import fit
+from textmill.models.classifiers.training.rows import Rows
+from textmill.models.classifiers.training.trainer import Workshop
 from textmill.models.devices import mirrored_strategy
 from textmill.transforms.words import split_words
 

@@ -19,7 +19,7 @@ import numpy as np
 from gensim.models import KeyedVectors
 
 from textmill.components.vector_ingest import pick_vectors
-from textmill.config.vectors import VectorSettings
+from textmill.config.sections.vectors import VectorSettings
 from textmill.formats.storage import checksum
 from textmill.formats.vectors import WordVectors
 

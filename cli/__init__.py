@@ -1,0 +1,1 @@
+"""The `textmill` command: its entry point, the options that verbs share, and printing. Each verb has a file."""

@@ -4,26 +4,28 @@ import io
 import signal
 import sys
 import traceback
+from typing import Annotated
 
 import typer
 
+from .. import __version__
 from ..config.errors import InputError, PipelineError
-from . import kubeflow
-from .analogy import analogy
-from .audit import audit
-from .clean import clean
-from .demo import demo
-from .embed import embed
-from .evaluate import evaluate
-from .explain import explain
-from .init import init
-from .neighbors import neighbors
+from .building.demo import demo
+from .building.embed import embed
+from .building.init import init
+from .building.train import train
+from .operating import kubeflow
+from .operating.clean import clean
+from .operating.rollback import rollback
+from .operating.runs import runs
+from .operating.serve import serve
 from .output import say
-from .predict import predict
-from .rollback import rollback
-from .runs import runs
-from .serve import serve
-from .train import train
+from .querying.analogy import analogy
+from .querying.audit import audit
+from .querying.evaluate import evaluate
+from .querying.explain import explain
+from .querying.neighbors import neighbors
+from .querying.predict import predict
 
 app = typer.Typer(
     help="Turn text files into gated, served models. Start with: textmill demo",
@@ -37,6 +39,21 @@ VERBS = (demo, train, embed, predict, evaluate, explain, audit, neighbors, analo
 for verb in VERBS:
     app.command()(verb)
 app.add_typer(kubeflow.app, name="kubeflow")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"textmill {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """The options that come before a verb."""
 
 
 def main() -> None:

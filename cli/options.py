@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..config.settings import Settings, load_settings, parse_overrides
+from ..config.settings import Settings, parse_overrides
+from ..models.classifiers.networks.registry import model_names
+from ..pipeline.settings import read_settings
 
 Out = Annotated[Path, Option("--out", metavar="DIR", help="The workspace, which keeps models and reusable steps.")]
 WorkspaceDir = Annotated[Path, Argument(metavar="DIR", help="The folder that was given to --out.")]
@@ -27,7 +29,7 @@ Model = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="auto, ngram, average, cnn, bigru, bilstm, or your own module:function.",
+        help=f"{', '.join(model_names())}, or your own module:function.",
         show_default="auto",
     ),
 ]
@@ -52,4 +54,4 @@ def settings_from(
         "data.label_column": label_column,
         **(more or {}),
     }
-    return load_settings(config, parse_overrides(assignments or []) | {key: v for key, v in flags.items() if v})
+    return read_settings(config, parse_overrides(assignments or []) | {key: v for key, v in flags.items() if v})

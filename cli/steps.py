@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from ..pipeline.local import Event, Listener
+from ..pipeline.runner.local import Event, Listener
 from .output import console, printable, say
 
 LOG_EVERY_SECONDS = 10

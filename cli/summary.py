@@ -6,9 +6,9 @@ from pathlib import Path
 import typer
 
 from ..config.job import Job
-from ..formats.verdict import ENDINGS
-from ..pipeline.local import run_job
+from ..formats.records.verdict import ENDINGS
 from ..pipeline.result import Result
+from ..pipeline.runner.local import run_job
 from .output import command, describe_metrics, print_json, say
 from .steps import show_steps
 

@@ -10,21 +10,21 @@ import tensorflow as tf
 import tensorflow_transform as tft
 from tfx.components.trainer.fn_args_utils import FnArgs
 
-from ..config.classifier import ClassifierSettings
-from ..formats.manifest import EXTRA, Manifest
-from ..formats.profile import DataProfile
+from ..config.sections.classifier import ClassifierSettings
+from ..formats.records.manifest import EXTRA, ClassifierManifest
+from ..formats.records.profile import DataProfile
 from ..formats.vectors import WordVectors
 from ..models import devices
-from ..models.classifiers.ensemble import train_ensemble
 from ..models.classifiers.export import Transform, write_export
-from ..models.classifiers.lexicon import Lexicon
-from ..models.classifiers.members import Workshop
-from ..models.classifiers.rows import Rows
+from ..models.classifiers.selection.ensemble import train_ensemble
 from ..models.classifiers.task import Task
+from ..models.classifiers.token_rows import Lexicon
+from ..models.classifiers.training.rows import Rows
+from ..models.classifiers.training.trainer import Workshop
 from ..transforms.chars import ASCII_SYMBOLS
 from ..transforms.plan import Plan
 from ..transforms.vocabulary import read_vocabulary
-from .artifacts import checkpoint_folder, parquet_files, row_groups
+from .io.artifacts import checkpoint_folder, parquet_files, row_groups
 
 
 def run_fn(fn_args: FnArgs) -> None:
@@ -44,8 +44,7 @@ def run_fn(fn_args: FnArgs) -> None:
             f"The networks read the first {plan.max_length:,} tokens (text.max_length), "
             f"which cuts {plan.truncated_share:.1%} of the training texts."
         )
-    Manifest(
-        kind="classifier",
+    ClassifierManifest(
         labels=task.labels,
         multi_label=task.multi_label,
         abstains=ensemble.accept_from is not None,
@@ -99,4 +98,6 @@ def _lexicon(plan: Plan, graph: str, vectors: str | None, transform: Transform, 
         return np.where(ids[:, 1:].any(1), 0, ids[:, 0])
 
     loaded = WordVectors.load(Path(vectors) / EXTRA)
-    return Lexicon.pretrained(vocabulary, loaded, ids_of, config["extra_words"], config["unit_length"], config["seed"])
+    return Lexicon.pretrained(
+        vocabulary, loaded, ids_of, config["vectors"]["extra_words"], config["vectors"]["unit_length"], config["seed"]
+    )

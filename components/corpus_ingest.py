@@ -10,14 +10,14 @@ from tfx.dsl.component.experimental.annotations import BeamComponentParameter, O
 from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import Examples, Schema
 
-from ..config.data import DataSettings
 from ..config.errors import InputError
+from ..config.sections.data import DataSettings
 from ..formats import storage
 from ..formats.corpus import read_documents
-from ..formats.profile import CorpusProfile
+from ..formats.records.profile import CorpusProfile
 from ..formats.sources import open_corpus
-from . import ingestion
-from .ingestion import Pass, Task
+from .ingest import passes
+from .ingest.passes import Pass, ReadTask
 
 FILE_BYTES = 8 << 20
 
@@ -35,11 +35,11 @@ def CorpusIngest(
     notes: list[str] = []
     parts = list(open_corpus(corpus, DataSettings.model_validate_json(settings), notes))
     reading = Pass("reading", partial(_write_task, examples.uri), partial(_write_profile, examples.uri, corpus, notes))
-    ingestion.run(beam_pipeline, {0: parts}, [reading], examples.uri)
-    ingestion.describe_outputs(examples, schema, ["train"])
+    passes.run(beam_pipeline, {0: parts}, [reading], examples.uri)
+    passes.describe_outputs(examples, schema, ["train"])
 
 
-def _write_task(uri: str, number: int, task: Task) -> CorpusProfile:
+def _write_task(uri: str, number: int, task: ReadTask) -> CorpusProfile:
     profile = CorpusProfile(documents=0, bytes=0)
     for index, texts in enumerate(read_documents(task.parts, FILE_BYTES)):
         with storage.create_file(f"{uri}/Split-train/part-{number:05}-{index:05}.parquet") as file:

@@ -19,16 +19,17 @@ from tfx.types import Artifact, BaseChannel, Channel, standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ComponentSpec, ExecutionParameter
 from tfx.utils import io_utils
 
-from ..config.gate import GateSettings
-from ..formats.profile import DataProfile
-from ..formats.verdict import Verdict
+from ..config.sections.gate import GateSettings
+from ..formats.records.profile import DataProfile
+from ..formats.records.verdict import Verdict
 from ..serving.store import Store
-from . import scoring, tfma_output
-from .artifacts import export_folder, read_table, split_files
-from .blessing import PRIVATE, write_verdict
-from .exchange import Exchange
-from .judgement import DIGESTS, Judgement
-from .probes import Probes
+from .gate import scoring
+from .gate.judgement import DIGESTS, Judgement
+from .gate.probes import Probes
+from .io import tfma_output
+from .io.artifacts import export_folder, read_table, split_files
+from .io.blessing import PRIVATE, write_verdict
+from .io.worker_store import WorkerStore
 
 SAMPLE_CHARACTERS = 500_000
 MISTAKES, CONFUSED_CLASSES, SLICE_VALUES = 20, 200, 100
@@ -46,7 +47,7 @@ class Executor(BaseBeamExecutor):
             files=files,
             cache=f"{evaluation.uri.rsplit('/', 2)[0]}/answers",
             make_pipeline=self._make_beam_pipeline,
-            exchange=Exchange.of(self._beam_pipeline_args),
+            exchange=WorkerStore.of(self._beam_pipeline_args),
         )
         with ThreadPoolExecutor(2) as pool:
             probes = Probes(pool, export, served.path if served else None)

@@ -10,11 +10,11 @@ from tfx.dsl.io import fileio
 from tfx.types.standard_artifacts import Model, ModelBlessing, PushedModel
 from tfx.utils import io_utils
 
-from ..formats.digests import GRAPH, file_digest, model_digest
-from ..formats.manifest import EXTRA, Manifest
+from ..formats.records.digests import GRAPH, file_digest, model_digest
+from ..formats.records.manifest import EXTRA, Manifest
 from ..serving.store import Record, Store, Version
-from .artifacts import export_folder
-from .blessing import PRIVATE, read_verdict
+from .io.artifacts import export_folder
+from .io.blessing import PRIVATE, read_verdict
 
 
 @component

@@ -8,14 +8,14 @@ from tfx.dsl.component.experimental.annotations import BeamComponentParameter, O
 from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import Examples, Schema
 
-from ..config.data import DataSettings
-from ..formats.rows import Part
+from ..config.sections.data import DataSettings
 from ..formats.sources import catalogue_splits, is_catalogue, open_parts
 from ..formats.splitting import SPLITS, TEST, TRAIN
-from . import ingestion
-from .ingestion import Pass
-from .text_spill import spill_rows
-from .text_splits import Plan, fit_splitter, plan_ranges, survey_range, write_profile, write_range
+from ..formats.tables.rows import Part
+from .ingest import passes
+from .ingest.passes import Pass
+from .ingest.spill import spill_rows
+from .ingest.splits import SplitPlan, fit_splitter, plan_ranges, survey_range, write_profile, write_range
 
 
 @component(use_beam=True)
@@ -39,20 +39,20 @@ def TextIngest(
     given = {split: source for split, source in (("validation", validation), ("test", test)) if source}
     notes = [f"Took the {split} rows from {named[split]}." for split in named if split not in ("train", *given)]
     named |= given
-    plan = Plan(examples.uri, options, {SPLITS.index(split): source for split, source in named.items()}, notes)
+    plan = SplitPlan(examples.uri, options, {SPLITS.index(split): source for split, source in named.items()}, notes)
     parts = {origin: _open(origin, plan, json.loads(keep_columns or "[]")) for origin in plan.sources}
 
-    scratch = ingestion.scratch_folder(examples.uri)
-    passes = [
+    scratch = passes.scratch_folder(examples.uri)
+    steps = [
         Pass("reading", partial(spill_rows, scratch, options), partial(plan_ranges, plan)),
         Pass("splitting", survey_range, fit_splitter),
         Pass("writing", write_range, write_profile),
     ]
-    ingestion.run(beam_pipeline, parts, passes, examples.uri)
-    ingestion.describe_outputs(examples, schema, SPLITS)
+    passes.run(beam_pipeline, parts, steps, examples.uri)
+    passes.describe_outputs(examples, schema, SPLITS)
 
 
-def _open(origin: int, plan: Plan, keep_columns: list[str]) -> list[Part]:
+def _open(origin: int, plan: SplitPlan, keep_columns: list[str]) -> list[Part]:
     """A source must have only the columns that matter for the rows that it gives."""
     settings = plan.settings
     kept = {f"column:{name}": name for name in keep_columns}

@@ -24,12 +24,13 @@ from tfx.utils import import_utils, io_utils
 from tfx_bsl.public import tfxio
 
 from ..config import progress
-from ..config.text import TextSettings
+from ..config.nodes import CorpusTransformConfig, NodeConfig, TextTransformConfig
+from ..config.sections.text import TextSettings
 from ..formats import storage
 from ..transforms import preprocessing
 from ..transforms.plan import Plan
-from .artifacts import read_table, split_files, text_batches
-from .exchange import Exchange, local_copy
+from .io.artifacts import read_table, split_files, text_batches
+from .io.worker_store import WorkerStore, local_copy
 
 SAMPLE_BYTES = 6 << 20
 PROFILE = "profile.json"
@@ -62,11 +63,11 @@ class Executor(BaseBeamExecutor):
         fileio.copy(f"{examples.uri}/{PROFILE}", f"{graph.uri}/{PROFILE}")
 
     def _analyse(self, analyze: beam.PTransform, adapter: Any, train_files: list[str], graph: str) -> None:
-        exchange = Exchange.of(self._beam_pipeline_args)
+        exchange = WorkerStore.of(self._beam_pipeline_args)
         if exchange.opens_in_tensorflow:
             pipeline = self._make_beam_pipeline()
         else:  # tf.Transform's workers keep their files with TensorFlow, so this pass must stay here
-            exchange, pipeline = Exchange(), beam.Pipeline("FnApiRunner")
+            exchange, pipeline = WorkerStore(), beam.Pipeline("FnApiRunner")
         exchange.send(train_files[0].rpartition("/")[0])
         with (
             exchange.receiving(graph) as target,
@@ -79,7 +80,7 @@ class Executor(BaseBeamExecutor):
 
     def _apply(self, graph: str, examples: Artifact, transformed: Artifact) -> None:
         transformed.split_names = examples.split_names
-        exchange, jobs = Exchange.of(self._beam_pipeline_args), []
+        exchange, jobs = WorkerStore.of(self._beam_pipeline_args), []
         for split in artifact_utils.decode_split_names(examples.split_names):
             folder = artifact_utils.get_split_uri([transformed], split)
             fileio.makedirs(folder)
@@ -102,13 +103,14 @@ class CorpusTransform(Transform):
 
     EXECUTOR_SPEC = BeamExecutorSpec(Executor)
     PREPROCESSING_FN = f"{preprocessing.__name__}.for_corpus"
+    CONFIG: type[NodeConfig] = CorpusTransformConfig
 
-    def __init__(self, examples: BaseChannel, schema: BaseChannel, custom_config: dict[str, Any]) -> None:
+    def __init__(self, examples: BaseChannel, schema: BaseChannel, custom_config: NodeConfig | dict[str, Any]) -> None:
         super().__init__(
             examples=examples,
             schema=schema,
             preprocessing_fn=self.PREPROCESSING_FN,
-            custom_config=custom_config,
+            custom_config=self.CONFIG.model_validate(custom_config).as_custom_config(),
             disable_analyzer_cache=True,
             disable_statistics=True,
         )
@@ -119,6 +121,7 @@ class TextTransform(CorpusTransform):
 
     EXECUTOR_SPEC = BeamExecutorSpec(TextExecutor)
     PREPROCESSING_FN = f"{preprocessing.__name__}.for_classifier"
+    CONFIG = TextTransformConfig
 
 
 def _sample(path: str) -> list[str]:

@@ -8,11 +8,11 @@ from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import Model, ModelBlessing
 from tfx.utils import path_utils
 
-from ..config.word2vec import Word2VecSettings
-from ..models.word2vec.gate import Export, judge
+from ..config.sections.word2vec import Word2VecSettings
 from ..serving import probe
 from ..serving.store import Store
-from .blessing import write_verdict
+from .gate.vectors import Export, judge
+from .io.blessing import write_verdict
 
 
 @component

@@ -11,10 +11,10 @@ from tfx.types.standard_artifacts import Model, TransformGraph
 from tfx.utils import path_utils
 
 from ..config import progress
-from ..config.vectors import VectorSettings
-from ..formats.manifest import EXTRA
-from ..formats.vector_files import VectorFile
-from ..formats.vector_picking import Picked, Picker
+from ..config.sections.vectors import VectorSettings
+from ..formats.records.manifest import EXTRA
+from ..formats.vectors.files import VectorFile
+from ..formats.vectors.picking import Picked, Picker
 from ..transforms.vocabulary import read_vocabulary
 from ..transforms.words import split_words
 

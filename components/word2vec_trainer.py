@@ -11,29 +11,30 @@ from tfx.components.trainer.fn_args_utils import FnArgs
 
 from ..config import progress
 from ..config.errors import InputError
-from ..config.word2vec import GATE_KEYS
-from ..formats.manifest import Manifest
+from ..config.nodes import Word2VecTrainerConfig
+from ..config.sections.word2vec import GATE_KEYS
+from ..formats.records.manifest import EmbeddingsManifest
 from ..formats.vectors import WordVectors
 from ..models.word2vec.corpus import write_corpus
 from ..models.word2vec.export import Embedder, write_projection
-from ..models.word2vec.job import Job
 from ..models.word2vec.process import training_process
+from ..models.word2vec.request import TrainingRequest
 from ..transforms.vocabulary import Vocabulary, read_vocabulary
-from .artifacts import checkpoint_folder, parquet_files, row_groups
+from .io.artifacts import checkpoint_folder, parquet_files, row_groups
 
 
 def run_fn(fn_args: FnArgs) -> None:
-    config, export = fn_args.custom_config, Path(fn_args.serving_model_dir)
+    config, export = Word2VecTrainerConfig.model_validate(fn_args.custom_config), Path(fn_args.serving_model_dir)
     with training_process() as train:
         vocabulary = read_vocabulary(fn_args.transform_output)
         folder = checkpoint_folder(fn_args)
-        job = Job(
-            settings=config["word2vec"],
-            seed=config["seed"],
-            cpu_devices=config["cpu_devices"],
+        job = TrainingRequest(
+            settings=config.word2vec,
+            seed=config.seed,
+            cpu_devices=config.cpu_devices,
             corpus_words=vocabulary.total,
             folder=folder,
-            tensorboard=Path(config["tensorboard"]) / f"word2vec-{folder.name[:8]}",
+            tensorboard=Path(config.tensorboard) / f"word2vec-{folder.name[:8]}",
         )
         try:
             _prepare(job, vocabulary, fn_args.train_files)
@@ -51,9 +52,8 @@ def run_fn(fn_args: FnArgs) -> None:
     write_projection(vectors, job.tensorboard)
     settings = job.settings.model_dump(exclude=GATE_KEYS)
     sizes = {"corpus_words": vocabulary.total, "vocabulary_size": len(vocabulary.tokens)}
-    Manifest(
-        kind="embeddings",
-        settings={"word2vec": settings, "lowercase": config["lowercase"], "seed": job.seed},
+    EmbeddingsManifest(
+        settings={"word2vec": settings, "lowercase": config.lowercase, "seed": job.seed},
         training=sizes | facts.model_dump(exclude={"chunks"}),
     ).write(export)
     shutil.rmtree(job.folder)
@@ -62,7 +62,7 @@ def run_fn(fn_args: FnArgs) -> None:
     )
 
 
-def _prepare(job: Job, vocabulary: Vocabulary, train_files: list[str]) -> None:
+def _prepare(job: TrainingRequest, vocabulary: Vocabulary, train_files: list[str]) -> None:
     if len(vocabulary.tokens) < 2:
         times = job.settings.min_count
         raise InputError(

@@ -9,16 +9,16 @@ from typing import Any, get_args
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from .classifier import ClassifierSettings
-from .data import DataSettings
 from .errors import InputError
-from .gate import GateSettings
-from .kubeflow import KubeflowSettings
-from .runtime import RuntimeSettings
 from .section import Section
-from .text import TextSettings
-from .vectors import VectorSettings
-from .word2vec import Word2VecSettings
+from .sections.classifier import ClassifierSettings
+from .sections.data import DataSettings
+from .sections.gate import GateSettings
+from .sections.kubeflow import KubeflowSettings
+from .sections.runtime import RuntimeSettings
+from .sections.text import TextSettings
+from .sections.vectors import VectorSettings
+from .sections.word2vec import Word2VecSettings
 
 MAY_HOLD_CREDENTIALS = ("beam_args", "artifact_root", "host", "token", "secrets")
 

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .lines import read_text
-from .plain import Lines
-from .rows import Part, read_batches
+from .tables.plain import Lines
+from .tables.rows import Part, read_batches
 
 ROW_BYTES = 1 << 18
 

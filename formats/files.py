@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import IO, Any
 
-from ..config.data import DataSettings
 from ..config.errors import InputError
+from ..config.sections.data import DataSettings
 from . import storage
 
 FREE_EXPANSION = 64_000_000

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 
-from ..config.data import DataSettings
+from ..config.sections.data import DataSettings
 
 MAX_LABEL_CHARACTERS = 1000
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..config.data import DataSettings
 from ..config.errors import InputError
+from ..config.sections.data import DataSettings
 from .files import File
 
 BLOCK_BYTES = 1 << 20

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ..config.data import DataSettings
 from ..config.errors import InputError
+from ..config.sections.data import DataSettings
 from . import storage
-from .columns import choose_columns
 from .files import find_files
 from .labels import choose_spellings, respell
-from .layouts import data_files, open_table, open_tables
 from .lines import codec_name, read_head
-from .rows import Part, read_batches
-from .table import Table
+from .tables.columns import choose_columns
+from .tables.layouts import data_files, open_table, open_tables
+from .tables.rows import Part, read_batches
+from .tables.table import Table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -44,7 +44,7 @@ def check_corpus(source: str, settings: DataSettings) -> None:
 def fingerprint(source: str) -> str:
     """A digest that changes with the source's content, and with the names inside a folder, which may be labels."""
     if is_catalogue(source):
-        from .catalogue import version
+        from .tables.catalogue import version
 
         facts = [version(source)]
     else:
@@ -103,7 +103,7 @@ def open_parts(
 def open_corpus(source: str, settings: DataSettings, notes: list[str]) -> Iterator[Part]:
     tables: Iterable[Table]
     if is_catalogue(source):
-        from .catalogue import open_splits, role_of
+        from .tables.catalogue import open_splits, role_of
 
         splits = open_splits(source, settings)
         names = [name for name in splits if role_of(name) not in ("validation", "test")] or list(splits)
@@ -121,7 +121,7 @@ def is_catalogue(source: str) -> bool:
 
 def catalogue_splits(source: str, settings: DataSettings, *, labelled: bool = True) -> dict[str, str]:
     """The sources that a TFDS data set has for train, validation and test. One split alone is `train`."""
-    from .catalogue import open_splits, role_of
+    from .tables.catalogue import open_splits, role_of
 
     splits = open_splits(source, settings)
     found: dict[str, str] = {}
@@ -136,7 +136,7 @@ def catalogue_splits(source: str, settings: DataSettings, *, labelled: bool = Tr
 
 
 def _catalogue_tables(source: str, settings: DataSettings) -> list[Table]:
-    from .catalogue import open_splits
+    from .tables.catalogue import open_splits
 
     return list(open_splits(source, settings).values())
 

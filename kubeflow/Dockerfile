@@ -11,6 +11,7 @@ ENV UV_SYSTEM_PYTHON=1 UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1
 RUN pip install --no-cache-dir uv
 WORKDIR /src
 COPY pyproject.toml setup.py requirements.lock ./
+COPY package package
 RUN uv pip install --constraint requirements.lock --requirement setup.py --extra aws ${GPU:+--extra gpu}
 COPY . .
 RUN uv pip install --no-deps .

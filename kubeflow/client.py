@@ -13,8 +13,8 @@ import urllib3
 from kfp_server_api import ApiException
 
 from ..config.errors import InputError
-from ..config.kubeflow import KubeflowSettings
 from ..config.secrets import redact
+from ..config.sections.kubeflow import KubeflowSettings
 
 TOKEN_VARIABLE = "TEXTMILL_KUBEFLOW_TOKEN"
 TIME_LIMIT = 60

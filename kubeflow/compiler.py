@@ -8,7 +8,7 @@ from typing import Any
 from kfp import compiler, dsl, kubernetes
 
 from ..config.job import Job
-from ..config.kubeflow import KubeflowSettings
+from ..config.sections.kubeflow import KubeflowSettings
 from ..pipeline.graph import step_names
 from . import checks, placement
 from .task import LAST_STEP

@@ -10,11 +10,12 @@ from pydantic import BaseModel
 
 from ..config.errors import InputError
 from ..config.job import Job
-from ..pipeline import lease, preflight
-from ..pipeline.local import Listener, run_steps
+from ..formats import durable
+from ..pipeline import preflight
 from ..pipeline.result import Result
-from ..pipeline.workspace import Workspace
-from ..serving import durable
+from ..pipeline.runner.local import Listener, run_steps
+from ..pipeline.workspace import lease
+from ..pipeline.workspace.layout import Workspace
 from . import checks
 
 LAST_STEP = "pusher"

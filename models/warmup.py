@@ -5,7 +5,7 @@ from pathlib import Path
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
-from ..formats.manifest import EXTRA, MADE_UP_TEXTS
+from ..formats.records.manifest import EXTRA, MADE_UP_TEXTS
 
 
 def write_warmup(export: Path, classify: bool = False) -> None:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from ..config.errors import InputError
 from ..config.job import Job
-from ..config.settings import Settings, load_settings
-from ..serving import durable
-from .local import Listener, run_job
+from ..config.settings import Settings
+from ..formats import durable
 from .result import Result
-from .workspace import Workspace
+from .runner.local import Listener, run_job
+from .settings import read_settings
+from .workspace.layout import Workspace
 
 if TYPE_CHECKING:
     import pandas
@@ -70,7 +71,7 @@ def make_job(
     if isinstance(settings, Settings):
         settings = settings.model_dump()
     base = Path(settings) if isinstance(settings, str | os.PathLike) else settings
-    checked = load_settings(base, {"classifier.model": model} if model else {})
+    checked = read_settings(base, {"classifier.model": model} if model else {})
     paths = {name: _as_path(source, Path(out)) for name, source in sources.items() if source is not None}
     return Job(verb=verb, out=Path(out), settings=checked, force=force, push=push, **paths)
 

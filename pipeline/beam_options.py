@@ -4,10 +4,10 @@ from pathlib import Path
 
 from tfx.dsl.placeholder import placeholder
 
-from ..components.exchange import Exchange
+from ..components.io.worker_store import WorkerStore
 from ..config.secrets import VARIABLE
 from ..formats.storage import is_remote
-from .workspace import Workspace
+from .workspace.layout import Workspace
 
 OWN_WORKER_CODE = ("--sdk_container_image", "--setup_file", "--requirements_file", "--extra_package")
 
@@ -29,7 +29,7 @@ def exchange_options(workspace: Workspace, artifact_root: str | None) -> list[st
     if not artifact_root:
         return []
     store = f"{seen_from_anywhere(artifact_root).rstrip('/')}/{workspace.identity}"
-    return Exchange(str(workspace.root), store).beam_args()
+    return WorkerStore(str(workspace.root), store).beam_args()
 
 
 def seen_from_anywhere(source: str) -> str:

@@ -16,23 +16,31 @@ from tfx.orchestration.pipeline import Pipeline
 from tfx.proto import trainer_pb2
 from tfx.types import BaseChannel
 
-from ..components import exchanged_ingest
 from ..components.corpus_ingest import CorpusIngest
 from ..components.evaluator import Evaluator
+from ..components.io import ingest_executors
 from ..components.pusher import Pusher
 from ..components.text_ingest import TextIngest
 from ..components.transform import CorpusTransform, TextTransform
 from ..components.vector_evaluator import VectorEvaluator
 from ..components.vector_ingest import VectorIngest
 from ..config.job import Job
+from ..config.nodes import (
+    ClassifierTrainerConfig,
+    CorpusTransformConfig,
+    TextTransformConfig,
+    TrainerConfig,
+    Word2VecTrainerConfig,
+)
 from ..config.secrets import expand_variables
-from ..config.word2vec import GATE_KEYS
+from ..config.sections.word2vec import GATE_KEYS
 from ..formats.sources import fingerprint
+from ..models.classifiers.networks.registry import features_read_by
 from .beam_options import beam_options, exchange_options, names_runner, seen_from_anywhere, with_variables
 from .code_digest import code_digest
-from .history import PIPELINE_NAME
 from .preflight import vector_file
-from .workspace import Workspace
+from .workspace.history import PIPELINE_NAME
+from .workspace.layout import Workspace
 
 LABELLED_DATA_KEYS = {"id_column", "group_column", "time_column", "weight_column", "validation_share", "test_share"}
 
@@ -88,29 +96,29 @@ class _Graph:
             fingerprint=self._fingerprint("text_ingest", *sources.values()),
         )
         texts = self._add("text_ingest", ingest)
-        config: dict[str, Any] = {
-            "text": settings.text.model_dump(),
-            "tokenizer": settings.text.tokenizer or ("char" if settings.classifier.model == "bilstm" else "word"),
-            "ngrams": settings.classifier.model in ("auto", "ngram"),
-            "code": code_digest("components.transform"),
-        }
-        if job.vectors or job.corpus:
-            config["tokenizer"] = "word"
-        features = self._add("transform", TextTransform(texts["examples"], texts["schema"], config))
-
+        reads = features_read_by(settings.classifier.model)
+        tokenizer = "word" if job.vectors or job.corpus else settings.text.tokenizer or reads.tokenizer or "word"
+        transform_config = TextTransformConfig(
+            text=settings.text, tokenizer=tokenizer, ngrams=reads.ngrams, code=code_digest("components.transform")
+        )
+        features = self._add("transform", TextTransform(texts["examples"], texts["schema"], transform_config))
         vectors = None
         if job.trains_vectors:
             vectors = self._word2vec(self._corpus(job.corpus) if job.corpus else texts)
         elif job.vectors:
             vectors = self._vector_file(job.vectors, features["transform_graph"])
-        config = {"classifier": settings.classifier.model_dump(), "unit_length": settings.vectors.unit_length}
-        config["extra_words"] = settings.vectors.extra_words
+        config = ClassifierTrainerConfig(
+            classifier=settings.classifier,
+            vectors=settings.vectors,
+            code=code_digest("components.classifier_trainer", also=self._own_model()),
+            **self._trainer_runtime(),
+        )
         model = self._train("classifier_trainer", features, "validation", config, vectors)
         evaluator = Evaluator(texts["examples"], model, settings=settings.gate.model_dump_json(), **self.release)
         self._push(model, self._add("evaluator", evaluator)["blessing"])
 
     def _add(self, name: str, node: BaseNode) -> dict[str, BaseChannel]:
-        if self.settings.runtime.artifact_root and (executor := exchanged_ingest.EXECUTORS.get(type(node))):
+        if self.settings.runtime.artifact_root and (executor := ingest_executors.EXECUTORS.get(type(node))):
             node.executor_spec = BeamExecutorSpec(executor)
         self.nodes.append(node.with_id(name))
         return node.outputs
@@ -129,9 +137,16 @@ class _Graph:
 
     def _word2vec(self, corpus: dict[str, BaseChannel]) -> BaseChannel:
         word2vec, lowercase = self.settings.word2vec, self.settings.text.lowercase
-        config = {"lowercase": lowercase, "min_count": word2vec.min_count, "code": code_digest("components.transform")}
-        ids = self._add("corpus_transform", CorpusTransform(corpus["examples"], corpus["schema"], config))
-        config = {"word2vec": word2vec.model_dump(mode="json", exclude=set(GATE_KEYS)), "lowercase": lowercase}
+        transform_config = CorpusTransformConfig(
+            lowercase=lowercase, min_count=word2vec.min_count, code=code_digest("components.transform")
+        )
+        ids = self._add("corpus_transform", CorpusTransform(corpus["examples"], corpus["schema"], transform_config))
+        config = Word2VecTrainerConfig(
+            word2vec=word2vec.model_dump(exclude=GATE_KEYS),
+            lowercase=lowercase,
+            code=code_digest("components.word2vec_trainer"),
+            **self._trainer_runtime(),
+        )
         return self._train("word2vec_trainer", ids, "train", config)
 
     def _vector_file(self, vectors: str, transform_graph: BaseChannel) -> BaseChannel:
@@ -150,7 +165,7 @@ class _Graph:
         name: str,
         transform: dict[str, BaseChannel],
         eval_split: str,
-        config: dict[str, Any],
+        config: TrainerConfig,
         vectors: BaseChannel | None = None,
     ) -> BaseChannel:
         trainer = Trainer(
@@ -160,15 +175,18 @@ class _Graph:
             run_fn=f"textmill.components.{name}.run_fn",
             train_args=trainer_pb2.TrainArgs(splits=["train"]),
             eval_args=trainer_pb2.EvalArgs(splits=[eval_split]),
-            custom_config={
-                **config,
-                **self.settings.runtime.model_dump(include={"seed", "cpu_devices"}),
-                "tensorboard": str(self.workspace.tensorboard),
-                "checkpoints": str(self.workspace.checkpoints),
-                "code": code_digest(f"components.{name}", also=self._own_model() if "classifier" in config else None),
-            },
+            custom_config=config.as_custom_config(),
         )
         return self._add(name, trainer)["model"]
+
+    def _trainer_runtime(self) -> dict[str, Any]:
+        """The fields that both kinds of Trainer take."""
+        return {
+            "seed": self.settings.runtime.seed,
+            "cpu_devices": self.settings.runtime.cpu_devices,
+            "tensorboard": self.workspace.tensorboard,
+            "checkpoints": self.workspace.checkpoints,
+        }
 
     def _own_model(self) -> Path | None:
         module, colon, _ = self.settings.classifier.model.partition(":")

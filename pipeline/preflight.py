@@ -6,13 +6,14 @@ from pathlib import Path
 from ..config.errors import InputError
 from ..config.job import WORD2VEC, Job
 from ..config.secrets import expand_variables
-from ..formats.manifest import EXTRA
+from ..formats.records.manifest import EXTRA
 from ..formats.sources import check_corpus, check_table
 from ..formats.storage import check_url, is_remote
-from ..formats.vector_files import check_vector_file
-from ..formats.vector_scores import read_word_tests
+from ..formats.vectors.files import check_vector_file
+from ..formats.vectors.scores import read_word_tests
+from ..models.classifiers.networks.registry import features_read_by
 from ..serving.store import find_export
-from .workspace import check_is_folder
+from .workspace.layout import check_is_folder
 
 
 def check(job: Job) -> None:
@@ -55,8 +56,10 @@ def _check_model(job: Job) -> None:
     has_vectors = bool(job.vectors or job.corpus)
     if job.corpus and job.vectors not in (None, WORD2VEC):
         raise InputError("--corpus is for training word vectors, but --vectors names ready ones. Give only one.")
-    if has_vectors and classifier.model == "ngram":
-        raise InputError("The ngram model uses no word vectors. Leave out --vectors and --corpus, or use --model auto.")
+    if has_vectors and not features_read_by(classifier.model).tokenizer:
+        raise InputError(
+            f"The {classifier.model} model uses no word vectors. Leave out --vectors and --corpus, or use --model auto."
+        )
     if has_vectors and tokenizer not in (None, "word"):
         raise InputError(f"Word vectors need text.tokenizer=word, not {tokenizer}.")
     if not has_vectors and classifier.embeddings in ("static", "non_static", "two_channel"):

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel
 
-from ..formats.manifest import EXTRA, Manifest
-from ..formats.profile import DataProfile
+from ..formats.records.manifest import EXTRA, read_whole_manifest
+from ..formats.records.profile import DataProfile
 from ..serving.store import Store
-from .workspace import Workspace
+from .workspace.layout import Workspace
 
 if TYPE_CHECKING:
-    from .history import Run
+    from .workspace.history import Run
 
 
 class Result(BaseModel):
@@ -35,18 +35,18 @@ class Result(BaseModel):
 
     @classmethod
     def of(cls, run: "Run", workspace: Workspace) -> Self:
-        verdict, manifest = run.verdict, Manifest.read(run.trainer.export)
+        verdict, manifest = run.verdict, read_whole_manifest(run.trainer.export)
         assert verdict and run.ingest
         served = Store(workspace.root, manifest.kind).served()
         own: dict[str, Any]
         if manifest.kind == "classifier":
             own = {
                 "rows": DataProfile.read(run.ingest.outputs["examples"].uri).rows,
-                "model": manifest.training["model"],
+                "model": manifest.training.model,
             }
         else:
             vectors = served.path / EXTRA / "vectors.txt" if served else None
-            own = {"vectors": vectors, "words_per_second": manifest.training["words_per_second"]}
+            own = {"vectors": vectors, "words_per_second": manifest.training.words_per_second}
         return cls(
             blessed=not verdict.reasons,
             reasons=verdict.reasons,

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..config.errors import InputError
-from ..formats.manifest import Manifest
+from ..formats.records.manifest import Manifest
 from .store import check_no_pattern, find_export
 
 BATCH_TEXTS, BATCH_BYTES = 512, 1 << 15

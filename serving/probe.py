@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..formats.manifest import MADE_UP_TEXTS, Manifest
+from ..formats.records.manifest import MADE_UP_TEXTS, Manifest
 from .c_session import CSession
 
 UNSERVABLE_OPS = ("PyFunc", "EagerPyFunc", "CudnnRNN", "Xla")

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO
 
 from ..config.errors import InputError
-from ..formats.manifest import Kind
+from ..formats.records.manifest import Kind
 from . import loopback
 from .store import server_config
 

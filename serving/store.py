@@ -10,8 +10,8 @@ from typing import Any, get_args
 from pydantic import BaseModel
 
 from ..config.errors import InputError
-from ..formats.manifest import Kind
-from . import durable
+from ..formats import durable
+from ..formats.records.manifest import Kind
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 

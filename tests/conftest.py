@@ -82,9 +82,9 @@ def train_here():
 
     def train(data, out, settings=None, **options):
         from textmill.pipeline import make_job
-        from textmill.pipeline.finish import finish
-        from textmill.pipeline.nodes import CompiledRun
-        from textmill.pipeline.workspace import Workspace
+        from textmill.pipeline.runner.finish import finish
+        from textmill.pipeline.runner.nodes import CompiledRun
+        from textmill.pipeline.workspace.layout import Workspace
 
         job, run_id = make_job("train", out, settings, data=data, **options), uuid.uuid4().hex
         Workspace.create(job.out)

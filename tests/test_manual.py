@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from textmill.cli.demo_data import write_demo_data
+from textmill.cli.building.demo_data import write_demo_data
 
 ROOT = Path(__file__).parent.parent
 PAGES = {

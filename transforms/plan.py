@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 from pydantic import BaseModel
 
-from ..config.text import TextSettings, Tokenizer
+from ..config.sections.text import TextSettings, Tokenizer
 from .chars import split_chars
 from .words import split_words
 

@@ -1,1 +1,1 @@
-"""The text classifiers, their one training loop and their export."""
+"""Text classifiers: what is learnt, what a network is built from, and the stages from rows to a SavedModel."""

@@ -6,10 +6,10 @@ from typing import Self
 import keras
 import numpy as np
 
-from ...config.classifier import ClassifierSettings, Embeddings, Optimizer
 from ...config.errors import InputError
-from .layers import Table, TokenEmbedding
-from .lexicon import Lexicon
+from ...config.sections.classifier import ClassifierSettings, Embeddings, Optimizer
+from .networks.layers import Table, TokenEmbedding
+from .token_rows import Lexicon
 
 USUAL_RATES = {"adam": 1e-3, "rmsprop": 1e-3, "adagrad": 0.05, "adadelta": 1.0, "sgd": 0.5}
 MOST_ONE_HOT = 4096

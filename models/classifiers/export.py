@@ -6,7 +6,7 @@ from pathlib import Path
 import tensorflow as tf
 
 from ..warmup import write_warmup
-from .ensemble import Ensemble
+from .selection.ensemble import Ensemble
 from .task import Task
 
 Transform = Callable[[dict[str, tf.Tensor]], dict[str, tf.Tensor | tf.RaggedTensor]]

@@ -7,10 +7,10 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
-from ...config.classifier import ClassifierSettings
 from ...config.errors import InputError
+from ...config.sections.classifier import ClassifierSettings
 from ..outcomes import Outcomes
-from .calibration import best_thresholds
+from .selection.calibration import best_thresholds
 
 MOST_WEIGHT = 20
 

@@ -6,9 +6,9 @@ import tensorflow as tf
 import tensorflow_transform as tft
 from tensorboard.plugins import projector
 
-from ...formats.manifest import EXTRA
-from ...formats.vector_text import TEXT_FILE, write_text
+from ...formats.records.manifest import EXTRA
 from ...formats.vectors import WordVectors
+from ...formats.vectors.text import TEXT_FILE, write_text
 from ..warmup import write_warmup
 
 PROJECTED_WORDS = 10_000

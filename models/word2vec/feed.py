@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...config.word2vec import Word2VecSettings
+from ...config.sections.word2vec import Word2VecSettings
 from .blocks import Layout, Sampling
 from .corpus import Corpus
 from .schedule import default_epochs, learning_rates

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from ...config.word2vec import Word2VecSettings
+from ...config.sections.word2vec import Word2VecSettings
 from .blocks import Layout, Sampling
 
 MOST_PULL = 15.0
 """The most error, summed over its pairs, that moves a row in one step. It tames wide windows and rare noise words."""
 
 
-class Rows(NamedTuple):
+class WordWeights(NamedTuple):
     """What the model holds for each word: whole tables, or their rows for a batch of blocks."""
 
     centres: tf.Tensor
@@ -37,15 +37,17 @@ class SkipGram:
         shape = (len(sampling.noise), settings.dim)
         centres = (np.random.default_rng(seed).random(shape, np.float32) * 2 - 1) / settings.dim
         biases = tf.Variable(np.log(sampling.noise)[:, None]) if settings.loss == "nce" else None
-        self.tables = Rows(tf.Variable(centres), tf.Variable(tf.zeros(shape)), biases)
+        self.tables = WordWeights(tf.Variable(centres), tf.Variable(tf.zeros(shape)), biases)
         # XLA fuses the elementwise work. It is slower than oneDNN at the products, so they stay outside.
         self._compiled_errors = tf.function(self.errors, jit_compile=True, autograph=False)
 
-    def read(self, words: tf.Tensor) -> Rows:
+    def read(self, words: tf.Tensor) -> WordWeights:
         tables = self.tables.present()
-        return Rows(*(tf.raw_ops.ResourceGather(resource=t.handle, indices=words, dtype=tf.float32) for t in tables))
+        return WordWeights(
+            *(tf.raw_ops.ResourceGather(resource=t.handle, indices=words, dtype=tf.float32) for t in tables)
+        )
 
-    def write(self, words: tf.Tensor, rows: Rows) -> list[tf.Operation]:
+    def write(self, words: tf.Tensor, rows: WordWeights) -> list[tf.Operation]:
         """Where a word occurs twice, one update wins.
 
         Summing them would diverge on common words, which get updates to spare; and TensorFlow copies a row several
@@ -56,7 +58,7 @@ class SkipGram:
             for table, values in zip(self.tables.present(), rows.present(), strict=True)
         ]
 
-    def logits(self, rows: Rows, words: tf.Tensor) -> tf.Tensor:
+    def logits(self, rows: WordWeights, words: tf.Tensor) -> tf.Tensor:
         """[blocks, centre, context]."""
         scores = tf.matmul(rows.centres, rows.contexts, transpose_b=True)
         if rows.biases is None:
@@ -68,7 +70,7 @@ class SkipGram:
         true = self._context_weights * tf.cast(documents[:, :, None] == documents[:, None, :], tf.float32)
         return true, tf.reduce_sum(true, 2, keepdims=True) * self._noise_weights * importance[:, None, :]
 
-    def loss(self, rows: Rows, words: tf.Tensor, documents: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def loss(self, rows: WordWeights, words: tf.Tensor, documents: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The summed loss of blocks [blocks, width], and the weight of true pairs that it is summed over."""
         logits = self.logits(rows, words)
         true, noise = self.pair_weights(documents, tf.gather(self._importance, words))
@@ -86,11 +88,11 @@ class SkipGram:
             errors * (rate / tf.maximum(on_contexts / MOST_PULL, 1)),
         )
 
-    def descend(self, rows: Rows, words: tf.Tensor, documents: tf.Tensor, rate: tf.Tensor) -> Rows:
+    def descend(self, rows: WordWeights, words: tf.Tensor, documents: tf.Tensor, rate: tf.Tensor) -> WordWeights:
         """The rows after one step of gradient descent."""
         importance = tf.gather(self._importance, words)
         on_centres, on_contexts = self._compiled_errors(self.logits(rows, words), documents, importance, rate)
-        return Rows(
+        return WordWeights(
             rows.centres + tf.matmul(on_centres, rows.contexts),
             rows.contexts + tf.matmul(on_contexts, rows.centres, transpose_a=True),
             None if rows.biases is None else rows.biases + tf.reduce_sum(on_contexts, 1)[..., None],

@@ -10,7 +10,7 @@ import tensorflow as tf
 from ...config import progress
 from ...config.errors import InputError
 from .feed import Feed
-from .job import Facts, Job
+from .request import TrainingProgress, TrainingRequest
 from .schedule import learning_rates
 
 POINTS = 50
@@ -20,7 +20,7 @@ DIVERGED = 3
 
 
 class Monitor:
-    def __init__(self, job: Job, feed: Feed, facts: Facts, started: float) -> None:
+    def __init__(self, job: TrainingRequest, feed: Feed, facts: TrainingProgress, started: float) -> None:
         self.job, self.feed, self.facts = job, feed, facts
         self._started = started - facts.seconds
         self._shown = 0.0

@@ -8,18 +8,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ...config.errors import InputError
-from .job import Job
+from .request import TrainingRequest
 
 REFUSED = 3
 REASON_FILE = "refused.txt"
 
 
 @contextmanager
-def training_process() -> Iterator[Callable[[Job], None]]:
+def training_process() -> Iterator[Callable[[TrainingRequest], None]]:
     """Starts at once, to import TensorFlow while the caller prepares a job. Gives a function that runs that job."""
     with subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=subprocess.PIPE) as child:
 
-        def run(job: Job) -> None:
+        def run(job: TrainingRequest) -> None:
             assert child.stdin
             child.stdin.write(job.model_dump_json().encode() + b"\n")
             child.stdin.flush()
@@ -53,7 +53,7 @@ def _serve() -> int:
     if not (line := sys.stdin.buffer.readline()):
         return 1
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    job = Job.model_validate_json(line)
+    job = TrainingRequest.model_validate_json(line)
     tf.config.threading.set_intra_op_parallelism_threads(1)  # the ops are too small to share out
     if uses_threads(job):
         tf.config.threading.set_inter_op_parallelism_threads(-1)  # each op runs where the last one did

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...config.word2vec import Word2VecSettings
+from ...config.sections.word2vec import Word2VecSettings
 
 LOWEST_LINEAR_SHARE = 1e-4
 

@@ -10,17 +10,17 @@ from ...config import progress
 from .. import devices
 from .corpus import Corpus
 from .feed import Feed
-from .job import Facts, Job
 from .kernel import SkipGram
 from .monitor import Monitor
+from .request import TrainingProgress, TrainingRequest
 from .workers import Replicas, Threads, Workers
 
 
-def uses_threads(job: Job) -> bool:
+def uses_threads(job: TrainingRequest) -> bool:
     return job.cpu_devices == 1 and not tf.config.list_physical_devices("GPU")
 
 
-def train(job: Job, threads: int) -> None:
+def train(job: TrainingRequest, threads: int) -> None:
     """Leaves the result as the job's checkpoint."""
     started = time.monotonic()
     feed = Feed(Corpus(job.corpus_file, np.load(job.counts_file)), job.settings, job.seed)
@@ -28,7 +28,7 @@ def train(job: Job, threads: int) -> None:
     with strategy.scope():
         model = SkipGram(job.settings, feed.sampling, job.seed)
     workers: Workers = Threads(model, feed, threads) if uses_threads(job) else Replicas(model, feed, strategy)
-    facts = _resume(job, model, len(feed)) if job.checkpoint_file.exists() else Facts()
+    facts = _resume(job, model, len(feed)) if job.checkpoint_file.exists() else TrainingProgress()
     facts.devices = devices.describe(strategy)
 
     with contextlib.closing(Monitor(job, feed, facts, started)) as monitor:
@@ -41,7 +41,7 @@ def train(job: Job, threads: int) -> None:
             job.write_checkpoint(facts, model.tables.present())
 
 
-def _resume(job: Job, model: SkipGram, chunks: int) -> Facts:
+def _resume(job: TrainingRequest, model: SkipGram, chunks: int) -> TrainingProgress:
     tables = model.tables.present()
     facts, saved = job.read_checkpoint(len(tables))
     for table, values in zip(tables, saved, strict=True):

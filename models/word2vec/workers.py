@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from .feed import Chunk, Feed
-from .kernel import Rows, SkipGram
+from .kernel import SkipGram, WordWeights
 
 Report = Callable[[float], None]
 """Hears of each finished chunk: the loss on its first blocks, before they were trained on."""
@@ -90,7 +90,9 @@ class Replicas(Workers):
             loss = self.train(chunk)
             moves = [new - old for new, old in zip(self.model.read(words).present(), before, strict=True)]
             summed = tf.distribute.get_replica_context().all_reduce("SUM", moves)
-            self.model.write(words, Rows(*(old + shares * move for old, move in zip(before, summed, strict=True))))
+            self.model.write(
+                words, WordWeights(*(old + shares * move for old, move in zip(before, summed, strict=True)))
+            )
             return loss
 
         own = self.strategy.experimental_distribute_values_from_function(lambda c: chunks[c.replica_id_in_sync_group])

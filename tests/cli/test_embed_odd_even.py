@@ -14,7 +14,7 @@ from tensorboard.plugins.base_plugin import TBContext
 from tensorboard.plugins.projector.projector_plugin import ProjectorPlugin
 from werkzeug.test import Client
 
-from textmill.formats.manifest import Manifest
+from textmill.formats.records.manifest import EmbeddingsManifest
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "odd_even.py"
 TEXTMILL = Path(sys.executable).with_name("textmill")
@@ -58,8 +58,8 @@ def test_a_copy_of_the_export_serves_the_vectors_that_gensim_reads(workspace, tm
     answer = model.signatures["serving_default"](text=tf.constant(["", "ONE", "one, zebra two", "zebra"]))
     zeros = np.zeros(5)
     np.testing.assert_allclose(answer["embedding"], [zeros, peer["one"], peer["one", "two"].mean(0), zeros], atol=1e-6)
-    training = Manifest.read(export).training
-    assert (training["corpus_words"], training["vocabulary_size"]) == (6000, 10)
+    training = EmbeddingsManifest.read(export).training
+    assert (training.corpus_words, training.vocabulary_size) == (6000, 10)
     assert not list(workspace.rglob("checkpoint.npz"))
 
 

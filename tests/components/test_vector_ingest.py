@@ -3,7 +3,7 @@ import pytest
 
 from textmill.components import vector_ingest
 from textmill.config.errors import InputError
-from textmill.config.vectors import VectorSettings
+from textmill.config.sections.vectors import VectorSettings
 from textmill.formats.vectors import WordVectors
 
 WORDS = ["the", "well-known", "N'T", "U.S.", "Cafe\u0301", ". . .", "影", *(f"w{number}" for number in range(300))]

@@ -6,14 +6,14 @@ import pytest
 from textmill.components.word2vec_trainer import _prepare
 from textmill.config.errors import InputError
 from textmill.models.word2vec.corpus import END
-from textmill.models.word2vec.job import Job
+from textmill.models.word2vec.request import TrainingRequest
 from textmill.transforms.vocabulary import Vocabulary
 
 
 def prepare(folder, tokens, documents):
     table = pa.table({"ids": pa.array(documents, pa.list_(pa.int32()))})
     pq.write_table(table, folder / "part.parquet", row_group_size=2)
-    job = Job(settings={}, corpus_words=9, folder=folder, tensorboard=folder)
+    job = TrainingRequest(settings={}, corpus_words=9, folder=folder, tensorboard=folder)
     _prepare(job, Vocabulary(tokens, np.ones(len(tokens), int), 9), [f"{folder}/*"])
     return np.fromfile(job.corpus_file, np.int32).tolist()
 

@@ -17,8 +17,8 @@ import pytest
 import yaml
 
 from textmill.cli.main import main
-from textmill.pipeline.history import History
-from textmill.pipeline.workspace import Workspace
+from textmill.pipeline.workspace.history import History
+from textmill.pipeline.workspace.layout import Workspace
 
 ENVIRONMENT = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 

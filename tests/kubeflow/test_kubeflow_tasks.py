@@ -7,7 +7,7 @@ import pytest
 
 from textmill import pipeline
 from textmill.config.errors import InputError
-from textmill.pipeline.workspace import Workspace
+from textmill.pipeline.workspace.layout import Workspace
 
 PASSWORD = "hunter2-in-a-secret"
 

@@ -10,8 +10,8 @@ import tensorflow_model_analysis as tfma
 
 from textmill.components import classifier_trainer
 from textmill.pipeline import code_digest
-from textmill.pipeline.history import History
-from textmill.pipeline.workspace import Workspace
+from textmill.pipeline.workspace.history import History
+from textmill.pipeline.workspace.layout import Workspace
 from textmill.serving import load
 
 QUICK = {"classifier.model": "ngram", "classifier.refit": False}
@@ -135,4 +135,4 @@ def test_edited_code_changes_the_key_of_the_steps_that_run_it(tmp_path, monkeypa
         return [old != code_digest.code_digest(step) for old, step in zip(before, steps, strict=True)]
 
     assert changed_by_editing("transforms/preprocessing.py") == [False, True, False]
-    assert changed_by_editing("models/classifiers/cnn.py") == [False, False, True]
+    assert changed_by_editing("models/classifiers/networks/cnn.py") == [False, False, True]

@@ -1,7 +1,7 @@
 import pytest
 import tensorflow as tf
 
-from textmill.formats.manifest import Manifest
+from textmill.formats.records.manifest import Manifest
 from textmill.serving import probe
 
 

@@ -9,8 +9,8 @@ from tfx.types.standard_artifacts import Examples, Schema
 
 from textmill.components.corpus_ingest import CorpusIngest
 from textmill.components.text_ingest import TextIngest
-from textmill.config.data import DataSettings
-from textmill.formats.profile import CorpusProfile, DataProfile
+from textmill.config.sections.data import DataSettings
+from textmill.formats.records.profile import CorpusProfile, DataProfile
 
 
 @dataclass

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from tfx.components.util import examples_utils
 
-from textmill.components import corpus_ingest, ingestion, text_spill, text_splits
+from textmill.components import corpus_ingest
+from textmill.components.ingest import passes, spill, splits
 from textmill.config.errors import InputError
 from textmill.formats.splitting import SPLITS, text_digest
 
@@ -54,10 +55,10 @@ def test_the_artifact_and_its_profile(ingest, table):
 def test_output_depends_on_neither_input_order_nor_how_work_is_divided(ingest, table, monkeypatch):
     rows = [*reviews(600), ("review 1", "neg"), ("Review 1", "pos")]
     plain = ingest(data=table(rows))
-    monkeypatch.setattr(ingestion, "TASK_BYTES", 2000)
-    monkeypatch.setattr(text_spill, "_ROW_GROUP_BYTES", 1000)
-    monkeypatch.setattr(text_splits, "RANGE_BYTES", 20_000)
-    monkeypatch.setattr(text_splits, "FILE_BYTES", 1000)
+    monkeypatch.setattr(passes, "TASK_BYTES", 2000)
+    monkeypatch.setattr(spill, "_ROW_GROUP_BYTES", 1000)
+    monkeypatch.setattr(splits, "RANGE_BYTES", 20_000)
+    monkeypatch.setattr(splits, "FILE_BYTES", 1000)
     divided = ingest(data=table(rows[::-1], "reversed.csv"), workers=3)
     assert len(divided.files("train")) > 5
     assert divided.profile.digest == plain.profile.digest
@@ -151,7 +152,7 @@ def test_test_data_may_not_be_the_training_data(ingest, table):
 def test_a_corpus_keeps_its_order_across_workers(ingest, tmp_path, monkeypatch):
     lines = [f"café number {line}" for line in range(500)]
     (tmp_path / "corpus.txt").write_text("\n\n".join(lines), "utf-8")
-    monkeypatch.setattr(ingestion, "TASK_BYTES", 2000)
+    monkeypatch.setattr(passes, "TASK_BYTES", 2000)
     monkeypatch.setattr(corpus_ingest, "FILE_BYTES", 500)
     result = ingest(corpus=tmp_path / "corpus.txt", workers=2)
     assert len(result.files("train")) > 3
@@ -161,7 +162,7 @@ def test_a_corpus_keeps_its_order_across_workers(ingest, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("content", "message"), [(b" \n\n", "holds no text"), (b"a\n" * 3000 + b"\x97", "line 3001")])
 def test_a_bad_corpus_is_refused(ingest, tmp_path, monkeypatch, content, message):
-    monkeypatch.setattr(ingestion, "TASK_BYTES", 2000)
+    monkeypatch.setattr(passes, "TASK_BYTES", 2000)
     (tmp_path / "corpus.txt").write_bytes(content)
     with pytest.raises(InputError, match=message):
         ingest(corpus=tmp_path / "corpus.txt")

@@ -10,9 +10,9 @@ import pytest
 import tensorflow_datasets as tfds
 from moto.server import ThreadedMotoServer
 
-from textmill.components import ingestion
-from textmill.config.data import DataSettings
+from textmill.components.ingest import passes
 from textmill.config.errors import InputError
+from textmill.config.sections.data import DataSettings
 from textmill.formats.sources import fingerprint, read_rows
 
 
@@ -49,7 +49,7 @@ def test_s3_as_source_and_artifact_root(bucket, ingest, monkeypatch):
     bucket.put_object(Key="data/2.parquet", Body=parquet.getvalue())
     assert [len(rows(f"s3://texts/{key}")) for key in ("data", "data/*.csv", "data/2.parquet")] == [61, 60, 1]
 
-    monkeypatch.setattr(ingestion, "TASK_BYTES", 400)
+    monkeypatch.setattr(passes, "TASK_BYTES", 400)
     result = ingest(data="s3://texts/data/", root="s3://texts/artifacts")
     assert sum(result.profile.rows.values()) == 61
     assert len(result.rows("train")) == result.profile.rows["train"]
@@ -84,7 +84,7 @@ class ToyReviews(tfds.core.GeneratorBasedBuilder):
 def test_tfds_with_its_own_splits_and_label_names(ingest, tmp_path, monkeypatch):
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
     monkeypatch.setattr(tfds.core.utils.gcs_utils, "_is_gcs_disabled", True)
-    monkeypatch.setattr(ingestion, "TASK_BYTES", 1500)
+    monkeypatch.setattr(passes, "TASK_BYTES", 1500)
     result = ingest(data="tfds:toy_reviews")
     assert result.profile.labels["test"] == {"neg": 6, "pos": 6}
     # The data set's own validation split has no labels, so ours comes from its training rows.

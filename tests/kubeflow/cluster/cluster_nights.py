@@ -1,7 +1,7 @@
 """One compiled pipeline on four nights, each task in its own process."""
 
-from textmill.pipeline.history import History
-from textmill.pipeline.workspace import Workspace
+from textmill.pipeline.workspace.history import History
+from textmill.pipeline.workspace.layout import Workspace
 from textmill.serving.store import Store
 
 WORK = ("text_ingest", "transform", "classifier_trainer")

@@ -1,0 +1,1 @@
+"""The verbs that make a model, or the settings for one."""

@@ -1,0 +1,22 @@
+from typing import Annotated
+
+from typer import Option
+
+from ...pipeline.workspace.layout import Workspace
+from .. import options as o
+from ..output import print_json, quiet_frameworks, say
+
+
+def clean(
+    folder: o.WorkspaceDir,
+    keep: Annotated[int, Option(min=1, help="How many of the latest runs stay reusable.")] = 1,
+    as_json: o.Json = False,
+    verbose: o.Verbose = False,
+) -> None:
+    """Free old runs' files. The served version and the three before it always stay."""
+    workspace = Workspace.open(folder)
+    with workspace.lock(), quiet_frameworks(verbose):
+        from ...pipeline.workspace import clean as cleaning
+
+        freed = cleaning.clean(workspace, keep)
+    print_json({"freed_bytes": freed}) if as_json else say(f"Freed {freed / 1e6:,.1f} MB.")

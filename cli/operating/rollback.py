@@ -1,0 +1,42 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ...config.errors import InputError
+from ...formats.records.manifest import Kind
+from ...pipeline.workspace.layout import Workspace
+from ...serving.store import KINDS, Store
+from .. import options as o
+from ..output import command, print_json, say
+
+
+def rollback(
+    folder: o.WorkspaceDir,
+    version: Annotated[int | None, Argument(help="The version to restore.", show_default="the one before")] = None,
+    model: Annotated[Kind | None, Option(help="Which model.", show_default="the classifier, if there is one")] = None,
+    release: Annotated[bool, Option("--release", help="End the hold, so that runs publish again.")] = False,
+    as_json: o.Json = False,
+) -> None:
+    """Serve an earlier version again, and hold it until you release it."""
+    if release and version is not None:
+        raise InputError("Give either a version to restore or --release.")
+    workspace = Workspace.open(folder)
+    stores = [Store(workspace.root, kind) for kind in ([model] if model else KINDS)]
+    with workspace.lock():
+        store = next((one for one in stores if (one.held if release else one.served())), stores[0])
+        was_held = store.held
+        store.release() if release else store.rollback(version)
+    served = store.served()
+    if as_json:
+        where = (
+            {"version": served.number, "model_dir": str(served.path), "restored_from": served.record.restored_from}
+            if served
+            else {}
+        )
+        print_json({"model": store.kind, "held": store.held, **where})
+    elif release:
+        say(f"Released the {store.kind}: the next run may publish." if was_held else "No rollback was being held.")
+    elif served:
+        copy = f", as version {served.number}" if served.origin != served.number else ""
+        say(f"Serving {store.kind} version {served.origin} again{copy}. Runs will judge but not publish until:")
+        say(f"  {command('rollback', folder, '--release', '--model', store.kind)}")

@@ -1,0 +1,1 @@
+"""The verbs that ask a trained model, or its data, a question."""

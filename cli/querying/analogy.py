@@ -1,0 +1,19 @@
+from typing import Annotated
+
+from typer import Argument
+
+from .. import options as o
+from .neighbors import Count, print_words, served_vectors
+
+
+def analogy(
+    folder: o.ModelDir,
+    a: Annotated[str, Argument(metavar="A", help="Such as: man")],
+    b: Annotated[str, Argument(metavar="B", help="Such as: king")],
+    c: Annotated[str, Argument(metavar="C", help="Such as: woman")],
+    count: Count = 10,
+    as_json: o.Json = False,
+    verbose: o.Verbose = False,
+) -> None:
+    """A is to B as C is to which word?"""
+    print_words(served_vectors(folder).analogy(a, b, c, count), as_json)

@@ -1,0 +1,61 @@
+import csv
+from dataclasses import asdict, astuple
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ...config.errors import InputError
+from ...pipeline.workspace.layout import Workspace
+from .. import options as o
+from ..output import print_json, print_table, quiet_frameworks, say
+
+COLUMNS = ["file", "line", "label", "suggested", "doubt", "text"]
+
+
+def audit(
+    folder: o.WorkspaceDir,
+    top: Annotated[int, Option(min=1, help="How many rows to list.")] = 50,
+    csv_file: Annotated[Path | None, Option("--csv", metavar="FILE", help="Write them to a new CSV file.")] = None,
+    as_json: o.Json = False,
+    verbose: o.Verbose = False,
+) -> None:
+    """List the latest run's training rows that are most likely to be mislabelled."""
+    workspace = Workspace.open(folder)
+    if csv_file and (csv_file.exists() or not csv_file.parent.is_dir()):
+        raise InputError(f"--csv must name a new file in an existing folder, and {csv_file} is not one.")
+    with quiet_frameworks(verbose):
+        examples = _latest_examples(workspace)
+    say("Training five models, each without a fifth of the rows.", stderr=True)
+    with quiet_frameworks(verbose):
+        from ...pipeline.analysis import audit as auditing
+
+        suspects = auditing.audit(examples, top)
+    if csv_file:
+        with csv_file.open("x", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to read UTF-8
+            rows = ([_as_text(cell) for cell in astuple(suspect)] for suspect in suspects)
+            csv.writer(file, quoting=csv.QUOTE_ALL).writerows([COLUMNS, *rows])
+        say(f"Wrote {len(suspects):,} rows to {csv_file}.", stderr=True)
+    if as_json:
+        print_json({"rows": [asdict(suspect) for suspect in suspects]})
+    elif not csv_file:
+        print_table(COLUMNS, ((s.file, s.line, s.label, s.suggested, f"{s.doubt:.3f}", s.text[:200]) for s in suspects))
+
+
+def _latest_examples(workspace: Workspace) -> Path:
+    from ...pipeline.workspace.history import History
+
+    for run in reversed(History(workspace).runs()):
+        if (step := run.steps.get("text_ingest")) and step.finished:
+            examples = workspace.artifacts.joinpath(*Path(step.outputs["examples"].uri).parts[-3:])
+            if examples.exists():
+                return examples
+    raise InputError(f"{workspace.root} holds no labelled rows. Run `textmill train` on it first.")
+
+
+def _as_text(cell: object) -> object:
+    """A spreadsheet would run a cell that starts like a formula."""
+    is_formula = isinstance(cell, str) and (
+        cell.startswith(("\t", "\r")) or cell.lstrip().startswith(tuple("=+-@＝＋－＠"))
+    )
+    return f"'{cell}" if is_formula else cell

@@ -1,0 +1,52 @@
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+from rich.text import Text
+from typer import Argument, Option
+
+from ...config.errors import InputError
+from ...serving import load
+from .. import options as o
+from ..output import console, print_json, print_table, printable, quiet_frameworks, say
+
+if TYPE_CHECKING:
+    from ...serving.explain import Word
+
+LISTED = 10
+
+
+def explain(
+    folder: o.ModelDir,
+    text: Annotated[str, Argument(help="The text to explain.")],
+    label: Annotated[str | None, Option(help="The label to explain.", show_default="the top one")] = None,
+    as_json: o.Json = False,
+    verbose: o.Verbose = False,
+) -> None:
+    """Show which words moved the answer: green for the label, red against it."""
+    from ...serving import explain as explaining
+
+    with quiet_frameworks(verbose):
+        classifier = load(folder)
+        if label is not None and label not in classifier.labels:
+            raise InputError(f"The model has no label {label!r}. It has {', '.join(classifier.labels[:30])}.")
+        found = explaining.explain(classifier, text, label)
+    if as_json:
+        print_json(asdict(found))
+        return
+    say(f"{found.label}  {found.confidence:.3f}\n", "bold")
+    console().print(_coloured(text, found.words), end="\n\n")
+    strongest = sorted(found.words, key=lambda word: -abs(word.effect))[:LISTED]
+    print_table(["effect", "word"], ((f"{word.effect:+.2f}", word.text) for word in strongest))
+
+
+def _coloured(text: str, words: list["Word"]) -> Text:
+    shown, at = Text(), 0
+    strongest = max((abs(word.effect) for word in words), default=0) or 1
+    for word in words:
+        strength, colour = abs(word.effect) / strongest, "green" if word.effect > 0 else "red"
+        shown.append(printable(text[at : word.start]))
+        shown.append(
+            printable(word.text), f"bold white on {colour}" if strength > 0.5 else colour if strength > 0.15 else ""
+        )
+        at = word.end
+    return shown

@@ -1,0 +1,1 @@
+"""The passes that check, split and shuffle rows."""

@@ -1,0 +1,52 @@
+"""What the graph tells TFX's Transforms and Trainers, which take their options as one `custom_config`.
+
+A node's config is part of its cache key, so it holds only what that node reads.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from .section import Section
+from .sections.classifier import ClassifierSettings
+from .sections.text import TextSettings
+from .sections.vectors import VectorSettings
+from .sections.word2vec import Word2VecSettings
+
+
+class NodeConfig(Section):
+    code: str = ""
+    """A digest of the code that the node runs, which TFX's cache cannot see by itself."""
+
+    def as_custom_config(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+class CorpusTransformConfig(NodeConfig):
+    lowercase: bool
+    min_count: int
+
+
+class TextTransformConfig(NodeConfig):
+    text: TextSettings
+    tokenizer: str
+    """The tokeniser whose ids the networks read."""
+    ngrams: bool
+    """Whether to emit each text's n-grams too."""
+
+
+class TrainerConfig(NodeConfig):
+    seed: int
+    cpu_devices: int
+    tensorboard: Path
+    checkpoints: Path
+    """Where a killed training leaves what its rerun can use."""
+
+
+class ClassifierTrainerConfig(TrainerConfig):
+    classifier: ClassifierSettings
+    vectors: VectorSettings = VectorSettings()
+
+
+class Word2VecTrainerConfig(TrainerConfig):
+    word2vec: Word2VecSettings
+    lowercase: bool

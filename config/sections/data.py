@@ -1,0 +1,58 @@
+"""Settings for reading and splitting texts."""
+
+from typing import Literal, Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from ..section import Section
+
+
+class DataSettings(Section):
+    encoding: str = "utf-8"
+    """Encoding of text files, by any name that Python knows. It is never guessed."""
+    text_column: str | list[str] | None = None
+    """The column that holds the text, or a list of columns to join. By default it is found by its name."""
+    label_column: str | None = None
+    """The column that holds the label. By default it is found by its name."""
+    id_column: str | None = None
+    """A column that `predict --input` copies to its output."""
+    group_column: str | None = None
+    """Rows that share this column's value, such as a customer, go to the same split."""
+    time_column: str | None = None
+    """A column of ISO 8601 dates or of numbers. The latest rows are held out for validation and test."""
+    weight_column: str | None = None
+    """A column that gives each row's weight in training. An empty cell counts as 1."""
+    label_separator: str | None = Field(None, min_length=1)
+    """Splits a label cell into several labels, as `|` does in `joy|surprise`."""
+    label_case: Literal["merge", "keep"] = "merge"
+    """Labels that differ only in case are one class under their commonest spelling (`merge`), or stay apart."""
+    validation_share: float = Field(0.1, gt=0, lt=1)
+    """The share of rows held out for early stopping and calibration, unless `--validation` gives them."""
+    test_share: float = Field(0.1, gt=0, lt=1)
+    """The share of rows held out for the gate, unless `--test` gives them."""
+    column_names: list[str] | None = Field(None, min_length=1)
+    """Names for the columns of a CSV, TSV or xlsx file that has no header row."""
+    delimiter: str | None = Field(None, pattern=r'^[^"\r\n]$')
+    """The character between cells. By default a comma, semicolon, tab or bar, whichever the header uses."""
+    quoted: bool | None = None
+    """Whether quotation marks enclose cells. By default they do, except in a TSV file that shows otherwise."""
+    sheet: str | None = None
+    """The sheet of an xlsx workbook to read. By default, the only one that has the columns."""
+    max_text_bytes: PositiveInt = 4_000_000
+    """The longest text to accept in a row, in bytes of UTF-8."""
+    max_classes: PositiveInt = 10_000
+    """The most distinct labels to accept."""
+    max_expansion: PositiveInt = 200
+    """How many times its own size a compressed file may unpack to, beyond the first 64 MB."""
+
+    @model_validator(mode="after")
+    def _check_splits(self) -> Self:
+        if self.validation_share + self.test_share >= 1:
+            raise ValueError("validation_share and test_share leave no rows to train on; their sum must be under 1")
+        if self.group_column and self.time_column:
+            raise ValueError("rows are split by group_column or by time_column; set only one of them")
+        return self
+
+    @property
+    def text_columns(self) -> list[str]:
+        return [self.text_column] if isinstance(self.text_column, str) else self.text_column or []

@@ -1,0 +1,30 @@
+"""Settings for turning text into ids."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveInt
+
+from ..section import Section
+
+Tokenizer = Literal["word", "char", "subword"]
+
+
+class TextSettings(Section):
+    tokenizer: Tokenizer | None = None
+    """How a network's text is cut up. By default `char` for `bilstm`, else `word`."""
+    lowercase: bool = True
+    """Lower the case of words, subwords and n-grams. The `char` tokeniser always keeps it."""
+    vocabulary_size: PositiveInt = 50_000
+    """The most words or characters to keep, commonest first."""
+    min_count: PositiveInt = 1
+    """Words or characters that occur less often in the training texts count as unknown."""
+    subword_size: int = Field(8000, ge=300)
+    """The number of subwords to aim for."""
+    alphabet: Literal["learned", "ascii"] = "learned"
+    """The `char` tokeniser's symbols: those of the training texts, or code point + 1 for ASCII."""
+    max_length: PositiveInt | None = None
+    """Tokens that a network reads of each text. By default enough for 99% of the training texts, within 64 to 2,048."""
+    word_ngrams: int = Field(2, ge=1, le=5)
+    """The longest run of words that `ngram` weighs."""
+    char_ngrams: int | None = Field(None, ge=0, le=8)
+    """The longest run of characters that `ngram` weighs. By default 5, or 0 where texts average over 500 characters."""

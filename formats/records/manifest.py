@@ -1,0 +1,114 @@
+"""What an export says about itself, in its assets.extra folder.
+
+A manifest travels with the export, so it never holds paths or `runtime` options, which may hold credentials.
+"""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from ...config.sections.classifier import ClassifierSettings
+from ...config.sections.text import TextSettings
+from ...config.sections.word2vec import Word2VecSettings
+
+EXTRA = "assets.extra"
+Kind = Literal["classifier", "embeddings"]
+MADE_UP_TEXTS = ["a short request", "", "Déjà vu: 这是一个请求, and one that goes on for a little longer!"]
+"""For warming up and probing an export, which must hold no text of the user's."""
+
+
+class Manifest(BaseModel):
+    """What a client needs in order to load an export of either kind and to read its outputs."""
+
+    kind: Kind
+    labels: list[str] = []
+    multi_label: bool = False
+    abstains: bool = False
+    needs_text_ops: bool = False
+    """Whether TF Text's ops must be registered before loading."""
+
+    @classmethod
+    def read(cls, export: Path) -> Self:
+        return cls.model_validate_json((export / EXTRA / "manifest.json").read_bytes())
+
+    def write(self, export: Path) -> None:
+        (export / EXTRA).mkdir(exist_ok=True)
+        (export / EXTRA / "manifest.json").write_text(self.model_dump_json(indent=1), "utf-8")
+
+
+class Epoch(BaseModel):
+    """A network's scores after one pass over the training rows."""
+
+    loss: float
+    accuracy: float
+    validation_loss: float | None = None
+    validation_score: float | None = None
+
+
+class ClassifierTraining(BaseModel):
+    model: str
+    """The networks in the export, joined by `+`."""
+    history: dict[str, list[Epoch]]
+    """By network."""
+    notes: list[str]
+    """Sentences for the user."""
+    code: str
+    """A digest of the code that built the graph."""
+
+
+class ClassifierManifestSettings(BaseModel):
+    text: TextSettings
+    classifier: ClassifierSettings
+    seed: int
+
+
+class ClassifierManifest(Manifest):
+    """A classifier's manifest, with the settings that shaped it and how its training went."""
+
+    kind: Literal["classifier"] = "classifier"
+    settings: ClassifierManifestSettings
+    training: ClassifierTraining
+
+
+class LossPoint(BaseModel):
+    """One point on word2vec's training curve."""
+
+    epoch: float
+    step: int
+    loss: float
+    learning_rate: float
+    words_per_second: float
+
+
+class EmbeddingsTraining(BaseModel):
+    corpus_words: int
+    vocabulary_size: int
+    seconds: float = 0
+    epochs: int = 0
+    words_per_second: float = 0
+    devices: str = ""
+    held_out_loss: float | None = None
+    history: list[LossPoint] = []
+    notes: list[str] = []
+    """Sentences for the user."""
+
+
+class EmbeddingsManifestSettings(BaseModel):
+    word2vec: Word2VecSettings
+    lowercase: bool
+    seed: int
+
+
+class EmbeddingsManifest(Manifest):
+    """The manifest of word vectors, with the settings that shaped them and how their training went."""
+
+    kind: Literal["embeddings"] = "embeddings"
+    settings: EmbeddingsManifestSettings
+    training: EmbeddingsTraining
+
+
+def read_whole_manifest(export: Path) -> ClassifierManifest | EmbeddingsManifest:
+    """The manifest of an export whose kind the caller does not know, with its settings and training."""
+    is_classifier = Manifest.read(export).kind == "classifier"
+    return ClassifierManifest.read(export) if is_classifier else EmbeddingsManifest.read(export)

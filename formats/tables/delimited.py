@@ -1,0 +1,189 @@
+"""CSV and TSV files."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Self
+
+from ...config.errors import InputError
+from ...config.sections.data import DataSettings
+from ..files import File
+from ..lines import Span, cut_at_lines, read_lines, row_limit, too_long
+from .columns import HEADER_SEARCH_ROWS, find_header, find_named_header, names_text
+from .table import Records, Table
+
+_WELL_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+
+
+@dataclass
+class Delimited(Table):
+    header: list[str]
+    header_end: int
+    """The last line before the data."""
+    titled: bool
+    delimiter: str
+    quoted: bool
+    padded: bool
+    """Whether a space follows each delimiter."""
+
+    may_lack_header = True
+
+    @classmethod
+    def open(cls, file: File, settings: DataSettings, head: str) -> Self:
+        delimiter = _choose_delimiter(file, settings, head)
+        rows, ends = _sample(head, delimiter)
+        if settings.column_names:
+            header, header_end, titled = settings.column_names, 0, False
+        elif (index := _find_header(rows, settings)) is not None:
+            header, header_end, titled = rows[index], ends[index], any(map(any, rows[:index]))
+        else:
+            raise InputError(f"{file} is empty. It needs a header row, and a row for each text.")
+        padded = len(header) > 1 and all(name[:1] == " " for name in header[1:]) and header[0][:1] != " "
+        if padded:
+            header = [name.strip().strip('"') for name in header]
+        quoted = settings.quoted
+        if quoted is None:
+            quoted = delimiter != "\t" or not _has_literal_quotes(head.split("\n")[header_end:], len(header))
+        return cls(file, settings, header, header_end, titled, delimiter, quoted, padded)
+
+    @property
+    def names(self) -> list[str]:
+        return self.header
+
+    def notes(self) -> list[str]:
+        return [f"Took line {self.header_end} of {self.file} as its header, below a title."] if self.titled else []
+
+    def spans(self, size: int) -> Iterator[Span]:
+        if self.titled or not self.delimiter.isascii():  # a title need not follow the rules of quoting
+            return super().spans(size)
+        # The csv module's grammar: a quotation mark opens a cell only at the cell's start.
+        plain = rf"[^{re.escape(self.delimiter)}\r\n]*+"
+        quoted = r'(?:"[^"]*+")*+(?!")' if self.quoted else ""
+        cell = rf"{' *+' if self.padded else ''}{quoted}{plain}"
+        rows = re.compile(rf"(?:{cell}(?:{re.escape(self.delimiter)}{cell})*+(?:\r?\n|\r(?=[^\n])))*+".encode())
+        return cut_at_lines(self.file, self.settings, size, rows)
+
+    def records(self, columns: list[int], span: Span) -> Records:
+        skipped = max(0, self.header_end - span.first_line + 1)
+        lines = islice(read_lines(self.file, self.settings, span, any_cr=True), skipped, None)
+        csv.field_size_limit(row_limit(self.settings))
+        reader = _reader(lines, self.delimiter, self.quoted, skipinitialspace=self.padded, strict=True)
+        line = first = span.first_line + skipped
+        width, last_name = len(self.header), self.header[-1]
+        try:
+            for row in reader:
+                following = first + reader.line_num
+                if following > line + 1 and self.delimiter == "\t" and self.settings.quoted is None:
+                    self._check_not_swallowed(row, line)
+                if len(row) != width:
+                    row = self._fit(row, columns, line)
+                if row and not (row[-1] == last_name and self._repeats_header(row)):
+                    yield line, [row[column] for column in columns]
+                line = following
+        except csv.Error as error:
+            if "field limit" in str(error):
+                raise too_long(self.file, line, self.settings) from error
+            raise self._bad_quotes(line) from error
+
+    def _fit(self, row: list[str], columns: list[int], line: int) -> list[str]:
+        """Accept missing or extra cells only where they cannot come from a text that should have been quoted."""
+        width = len(self.header)
+        if not any(map(str.strip, row)):
+            return [""] if width == 1 else []
+        named = max(index for index, name in enumerate(self.header, 1) if name.strip())
+        if len(row) >= named and not any(map(str.strip, row[named:])):
+            return (row + [""] * width)[:width]
+        if max(columns) < len(row) < width and len(row) - 1 != columns[0]:
+            return row + [""] * (width - len(row))
+        raise InputError(
+            f"{self.file}, line {line}: {len(row)} {'cell' if len(row) == 1 else 'cells'}, where the header has "
+            f"{width}. Put quotation marks around a text that holds {self.delimiter!r} or a line break, "
+            "and remove lines that are not rows."
+        )
+
+    def _repeats_header(self, row: list[str]) -> bool:
+        """As it does in files that were joined end to end."""
+        return len(row) > 1 and [row[0].removeprefix("\ufeff"), *row[1:]] == self.header
+
+    def _check_not_swallowed(self, row: list[str], line: int) -> None:
+        lines = "\t".join(row).split("\n")
+        if len(self.header) > 1 and all(part.count("\t") == len(self.header) - 1 for part in lines):
+            raise InputError(
+                f"{self.file}, line {line}: this is either one quoted text or {len(lines)} rows. Set data.quoted "
+                "to true if quotation marks enclose cells in this file, or to false if they are part of the text."
+            )
+
+    def _bad_quotes(self, line: int) -> InputError:
+        return InputError(
+            f"{self.file}, line {line}: a cell opens with a quotation mark but does not end with one. Close it, and "
+            'double each mark inside it (""). If no cell of this file is quoted, set data.quoted=false.'
+        )
+
+
+def looks_delimited(head: str, settings: DataSettings) -> bool:
+    """For a file whose name does not say: it has a header that names its columns, above rows of that width."""
+    for delimiter in settings.delimiter or "\t,;|":
+        rows, _ = _sample(head, delimiter)
+        index = find_named_header(rows[:5], settings)
+        header = settings.column_names or ([] if index is None else rows[index])
+        widths = [len(row) for row in rows if row]
+        if len(header) > 1 and widths.count(len(header)) > max(1, 0.6 * len(widths)):
+            return True
+    return False
+
+
+def _choose_delimiter(file: File, settings: DataSettings, head: str) -> str:
+    candidates = settings.delimiter or ("\t,;|" if file.suffix != ".csv" else ",;\t|")
+    samples = {delimiter: _sample(head, delimiter)[0] for delimiter in candidates}
+    headers = {delimiter: find_named_header(rows, settings) for delimiter, rows in samples.items()}
+    if named := {delimiter: index for delimiter, index in headers.items() if index is not None}:
+        return min(named, key=named.__getitem__)
+    best = max(samples, key=lambda delimiter: _evenness(samples[delimiter]))
+    return best if _evenness(samples[best]) > 0.6 else candidates[0]
+
+
+def _find_header(rows: list[list[str]], settings: DataSettings) -> int | None:
+    one_column = rows and len(rows[0]) == 1 and names_text(rows[0], settings) and _evenness(rows[1:]) < 0.9
+    # Under a lone `text`, a row with a comma is a badly quoted text and not the real header.
+    return 0 if one_column and find_named_header(rows, settings) is None else find_header(rows, settings)
+
+
+def _sample(head: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the line on which each ends."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(head)))
+    reader = csv.reader(io.StringIO(head), delimiter=delimiter)
+    rows, ends = [], []
+    with suppress(csv.Error):
+        for row in islice(reader, 2 * HEADER_SEARCH_ROWS):
+            rows.append(row)
+            ends.append(reader.line_num)
+    return rows, ends
+
+
+def _evenness(rows: list[list[str]]) -> float:
+    """The share of rows that have the commonest width above one."""
+    widths = Counter(len(row) for row in rows if row)
+    return max((count for width, count in widths.items() if width > 1), default=0) / max(widths.total(), 1)
+
+
+def _has_literal_quotes(lines: list[str], width: int) -> bool:
+    """Many TSV writers quote nothing. Then each line is a row, and a text may open a quotation and not end with it."""
+    rows = [line.split("\t") for line in lines[:-1] if line]
+    stray = (cell[:1] == '"' and not _WELL_QUOTED.fullmatch(cell) for row in rows for cell in row)
+    if width == 1 or any(len(row) != width for row in rows) or not any(stray):
+        return False
+    try:
+        list(_reader(lines, "\t", quoted=True, strict=True))
+    except csv.Error:
+        return True
+    return False  # both readings work, and the rows where they differ are refused
+
+
+def _reader(lines: Iterable[str], delimiter: str, quoted: bool, **options: Any) -> Any:
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    return csv.reader((line + "\n" for line in lines), delimiter=delimiter, quoting=quoting, **options)

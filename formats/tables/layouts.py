@@ -1,0 +1,166 @@
+"""Telling what a source is: the format of each file, and whether folders or file names are its labels."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+
+from ...config.errors import InputError
+from ...config.sections.data import DataSettings
+from ..files import File
+from ..lines import read_head
+from .delimited import Delimited, looks_delimited
+from .json_tables import JsonArray, JsonLines, looks_like_json_lines
+from .plain import Document, FastText, Lines, looks_like_fasttext
+from .table import Table
+
+_DELIMITED = {".csv", ".tsv", ".tab"}
+_JSON = {".json", ".jsonl", ".ndjson"}
+_WORKBOOKS = {".xlsx", ".xlsm"}
+_TABLES = {*_DELIMITED, *_JSON, *_WORKBOOKS, ".parquet", ".pq"}
+_UNREAD = {
+    **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], "Save it as xlsx or CSV"),
+    **dict.fromkeys([".tar", ".tgz", ".7z", ".rar", ".zst", ".zip"], "Unpack it first"),
+    **dict.fromkeys([".pdf", ".doc", ".docx", ".rtf", ".odt"], "Save it as plain text"),
+    **dict.fromkeys([".arrow", ".feather", ".pkl", ".sqlite", ".db", ".avro"], "Export it as Parquet or CSV"),
+}
+_ABOUT = re.compile(r"(^|/)([^/]*\.)?(readme|licen[cs]e|copying)(\.[^/]*)?$", re.IGNORECASE)
+_SPLIT_NAMES = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
+_UNLABELLED = {"unsup", "unlabeled", "unlabelled"}
+
+
+def open_table(file: File, settings: DataSettings) -> Table:
+    """By the file's suffix or, where that says nothing, by its first lines."""
+    if advice := _UNREAD.get(file.suffix):
+        raise InputError(f"{file} is a {file.suffix} file, which textmill does not read. {advice}.")
+    with file.open() as stream:
+        magic = stream.read(5)
+    # Parquet's and Excel's libraries are imported on demand, to keep the first check of a CSV file quick.
+    if magic == b"PAR1\x15" or file.suffix in (".parquet", ".pq"):
+        from .parquet import Parquet
+
+        return Parquet(file, settings)
+    if file.suffix in _WORKBOOKS or (file.suffix in _DELIMITED and magic.startswith(b"PK\3\4")):
+        from .workbook import Workbook
+
+        return Workbook.open(file, settings)
+    # A wrong format is the first thing to say. A bad byte is refused when the header or the rows are read.
+    head = read_head(file, settings, errors="replace")
+    if file.suffix in _JSON:
+        return (JsonArray if head.lstrip().startswith("[") else JsonLines)(file, settings)
+    if file.suffix in _DELIMITED:
+        delimited = not re.match(r"__label__[^\s,;]+ ", head)
+    elif looks_like_json_lines(head):
+        return JsonLines(file, settings)
+    else:
+        delimited = looks_delimited(head, settings)
+    if delimited:
+        return Delimited.open(file, settings, read_head(file, settings))
+    return (FastText if looks_like_fasttext(head) else Lines)(file, settings)
+
+
+def data_files(files: list[File], notes: list[str]) -> list[File]:
+    """Leave out the README and the licence of a folder."""
+    return _keep([file for file in files if not _ABOUT.search(file.name)] or files, files, notes)
+
+
+def open_tables(
+    source: str, files: list[File], settings: DataSettings, notes: list[str], *, labelled: bool
+) -> Iterable[Table]:
+    """The tables of labelled data or of texts to predict, each opened only when it is reached."""
+    files = data_files(files, notes)
+    tabular = [file for file in files if file.suffix in _TABLES]
+    nested = [file for file in files if "/" in file.name and file.suffix not in _TABLES]
+    if len(nested) > len(tabular) and _is_plain(nested[0], settings):
+        documents = _class_folders(source, files, settings, notes, labelled)
+        if documents is not None:
+            return documents
+    elif tabular or not _is_plain(max(files, key=lambda file: file.size), settings):
+        files = _keep(tabular or [file for file in files if file.size], files, notes)
+        if labelled and not any(wildcard in source for wildcard in "*?["):
+            _refuse_splits(source, _distinct_parts(files))
+        if len(files) > 1:
+            notes.append(f"Read {len(files):,} files: {listing(file.name for file in files)}.")
+        return (_open_with_columns(file, settings) for file in files)
+    if not labelled:
+        return (open_table(file, settings) for file in files)
+    if len(files) == 1:
+        raise _no_labels(files[0])
+    labels = _distinct_parts(files)
+    _refuse_splits(source, labels)
+    notes.append(f"Took each file as a class, with a text on each line: {listing(labels)}.")
+    return (_class_file(file, settings, label) for file, label in zip(files, labels, strict=True))
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    shown = [str(item) for item in islice(items, most + 1)]
+    return ", ".join(shown[:most]) + (" and more" if len(shown) > most else "")
+
+
+def _class_folders(
+    source: str, files: list[File], settings: DataSettings, notes: list[str], labelled: bool
+) -> list[Table] | None:
+    paths = {file: file.name.split("/") for file in files if "/" in file.name}
+    while len({path[0] for path in paths.values()}) == 1:  # a folder around the classes, as archives have
+        if deeper := {file: path[1:] for file, path in paths.items() if len(path) > 2}:
+            paths = deeper
+        elif files[0].member:
+            return None
+        else:
+            break
+    if labelled:
+        paths = {file: path for file, path in paths.items() if path[0].lower() not in _UNLABELLED}
+        classes = sorted({path[0] for path in paths.values()})
+        _refuse_splits(source, classes)
+        notes.append(f"Took each folder as a class, with a text in each file: {listing(classes)}.")
+    return [Document(file, settings, paths[file][0]) for file in _keep(list(paths), files, notes)]
+
+
+def _class_file(file: File, settings: DataSettings, label: str) -> Table:
+    if type(open_table(file, settings)) is not Lines:
+        raise InputError(f"{file} has labels of its own, unlike the files beside it. Move it, or give it alone.")
+    return Lines(file, settings, label)
+
+
+def _open_with_columns(file: File, settings: DataSettings) -> Table:
+    if type(table := open_table(file, settings)) is Lines:
+        raise _no_labels(file)
+    return table
+
+
+def _is_plain(file: File, settings: DataSettings) -> bool:
+    return type(open_table(file, settings)) is Lines
+
+
+def _distinct_parts(files: list[File]) -> list[str]:
+    """What tells the files apart: `pos` in pos.txt, and in rt-polarity.pos."""
+    names = [re.sub(r"\.txt$", "", file.name.rpartition("/")[2], flags=re.IGNORECASE).split(".") for file in files]
+    for end in (0, -1):
+        while all(len(parts) > 1 and parts[end] == names[0][end] for parts in names):
+            names = [parts[1:] if end == 0 else parts[:-1] for parts in names]
+    return [".".join(parts) for parts in names]
+
+
+def _refuse_splits(source: str, names: list[str]) -> None:
+    found = [_SPLIT_NAMES.intersection(re.findall("[a-z]+", name.lower())) for name in names]
+    splits = sorted(set().union(*found))
+    if len(splits) > 1 and 2 * sum(map(bool, found)) > len(names):  # among many classes, `training` may be one
+        raise InputError(
+            f"{source} holds splits ({', '.join(splits)}), not one set of rows. "
+            "Give the training part as the data, and the test part with --test."
+        )
+
+
+def _keep(kept: list[File], files: list[File], notes: list[str]) -> list[File]:
+    if ignored := sorted({file.name for file in files} - {file.name for file in kept}):
+        notes.append(f"Ignored as not part of the data: {listing(ignored)}.")
+    return kept
+
+
+def _no_labels(file: File) -> InputError:
+    if not file.size:
+        return InputError(f"{file} is empty. Check the path, and the program that wrote it.")
+    return InputError(
+        f"Found no labels in {file}: it has no header that names its columns, and no __label__ marks. "
+        "Save it as CSV with the columns text and label, or start each line with a mark, as in "
+        "'__label__pos a fine film'. A folder with a file or a subfolder for each class also works."
+    )

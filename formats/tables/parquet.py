@@ -1,0 +1,79 @@
+"""Parquet files."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ...config.errors import InputError
+from ..files import check_expansion
+from ..lines import BLOCK_BYTES, Span
+from .table import Records, Table
+
+
+@dataclass
+class Parquet(Table):
+    """A row's line is its number, counted from 1."""
+
+    @cached_property
+    def names(self) -> list[str]:
+        with self._open() as parquet:
+            unpacked = sum(group.total_byte_size for group in _row_groups(parquet))
+            check_expansion(str(self.file), self.file.size, unpacked, self.settings)
+            return parquet.schema_arrow.names
+
+    def spans(self, size: int) -> Iterator[Span]:
+        start, line, rows, held = 0, 1, 0, 0
+        with self._open() as parquet:
+            groups = _row_groups(parquet)
+        for index, group in enumerate(groups):
+            if held >= size:
+                yield Span(start, index, line)
+                start, line, held = index, rows + 1, 0
+            rows, held = rows + group.num_rows, held + group.total_byte_size
+        yield Span(start, None, line)
+
+    def records(self, columns: list[int], span: Span) -> Records:
+        names, line = [self.names[column] for column in columns], span.first_line
+        with self._open() as parquet:
+            classes = _class_names(parquet.schema_arrow)
+            for group in range(parquet.num_row_groups)[span.start : span.stop]:
+                # Few rows at a time, since a small dictionary can stand for many long texts.
+                for batch in parquet.iter_batches(128, [group], list(dict.fromkeys(names)), use_threads=False):
+                    cells = [name_classes(batch[name].to_pylist(), classes.get(name)) for name in names]
+                    yield from enumerate(zip(*cells, strict=True), line)
+                    line += batch.num_rows
+
+    @contextmanager
+    def _open(self) -> Iterator[pq.ParquetFile]:
+        with self.file.open() as stream:
+            try:
+                yield pq.ParquetFile(stream, buffer_size=BLOCK_BYTES)
+            except (pa.ArrowException, UnicodeDecodeError) as error:
+                raise InputError(f"{self.file} is not a readable Parquet file ({error}). Export it again.") from error
+
+
+def name_classes(cells: Any, names: list[str] | None) -> Any:
+    """Class numbers, alone or in lists, as their names. A negative number is a missing label."""
+    if names is None or cells is None:
+        return cells
+    if isinstance(cells, list):
+        return [name_classes(cell, names) for cell in cells]
+    if not isinstance(cells, int) or cells >= len(names):
+        return cells
+    return names[cells] if cells >= 0 else None
+
+
+def _row_groups(parquet: pq.ParquetFile) -> list[pq.RowGroupMetaData]:
+    return [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
+
+
+def _class_names(schema: pa.Schema) -> dict[str, list[str] | None]:
+    """Hugging Face's datasets library stores classes as numbers, and their names in the file's metadata."""
+    features = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
+    return {name: spec.get("feature", spec).get("names") for name, spec in features.items() if isinstance(spec, dict)}

@@ -1,0 +1,68 @@
+"""Text files with no columns: a text per line or per file, and fastText's labelled lines."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ...config.errors import InputError
+from ..lines import Span, cut_at_lines, read_head, read_lines, read_text, too_long
+from .table import Records, Table
+
+_MARK = re.compile(r"(?<!\S)__label__(\S*)\s?")
+
+
+@dataclass
+class Lines(Table):
+    label: str | None = None
+    """The class that the file's name or folder gives to all of it."""
+
+    fixed_columns = True
+
+    @property
+    def names(self) -> list[str]:
+        return ["text", "label"]
+
+    def spans(self, size: int) -> Iterator[Span]:
+        return cut_at_lines(self.file, self.settings, size)
+
+    def records(self, columns: list[int], span: Span) -> Records:
+        for line, cells in self._rows(span):
+            yield line, [cells[column] for column in columns]
+
+    def _rows(self, span: Span) -> Records:
+        for line, text in enumerate(read_lines(self.file, self.settings, span), span.first_line):
+            yield line, (text, self.label)
+
+
+@dataclass
+class Document(Lines):
+    """A file that is one text."""
+
+    def spans(self, size: int) -> Iterator[Span]:
+        yield Span()
+
+    def _rows(self, span: Span) -> Records:
+        text = ""
+        for block in read_text(self.file, self.settings, span):
+            text += block
+            if len(text) > self.settings.max_text_bytes + 1:
+                raise too_long(self.file, 1, self.settings)
+        if "\0" in text:
+            read_head(self.file, self.settings)  # says why, if this is no text
+        yield 1, (text.removesuffix("\n"), self.label)
+
+
+@dataclass
+class FastText(Lines):
+    def _rows(self, span: Span) -> Records:
+        for line, (text, _) in super()._rows(span):
+            if text.strip():
+                labels = _MARK.findall(text := text.removeprefix("\ufeff"))
+                if "__label__" in (rest := _MARK.sub("", text)):
+                    raise InputError(f"{self.file}, line {line}: put a space before each __label__ mark.")
+                yield line, (rest.strip(), labels)
+
+
+def looks_like_fasttext(head: str) -> bool:
+    lines = [line for line in head.split("\n", 50)[:50] if line.strip()]
+    return 2 * sum(_MARK.search(line) is not None for line in lines) > len(lines)

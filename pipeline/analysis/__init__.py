@@ -1,0 +1,1 @@
+"""What can be learnt from a run or a published model: the report, `audit` and `evaluate`."""

@@ -1,0 +1,38 @@
+"""Scores a published classifier on any labelled data, with no pipeline."""
+
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...components.gate.answers import all_labels, answer_table, outcomes_of
+from ...config.errors import InputError
+from ...config.sections.data import DataSettings
+from ...formats.sources import read_rows
+from ...serving import load
+
+
+def evaluate(model: Path, source: str, settings: DataSettings) -> dict[str, Any]:
+    """Texts are dropped batch by batch; only each row's labels and answer are kept."""
+    classifier, tables, skipped = load(model), [], 0
+    notes: list[str] = []
+    for batch in read_rows(source, settings, labelled=True, known_labels=classifier.labels, notes=notes):
+        has_text = pc.not_equal(pc.utf8_trim_whitespace(batch["text"]), "")
+        usable = batch.filter(pc.and_(has_text, pc.greater(pc.list_value_length(batch["labels"]), 0)))
+        skipped += len(batch) - len(usable)
+        tables.append(answer_table(classifier, usable["text"].to_pylist()).append_column("labels", usable["labels"]))
+    if not sum(map(len, tables)):
+        raise InputError(f"{source} has no row with both a text and a label.")
+    answers, manifest = pa.concat_tables(tables), classifier.manifest
+    labels = all_labels(answers["labels"], manifest.labels)
+    outcomes = outcomes_of(answers["labels"], answers, labels)
+    if unknown := sorted(set(labels) - set(manifest.labels)):
+        examples = ", ".join(map(repr, unknown[:5]))
+        notes.append(f"The model lacks {len(unknown)} of the labels, such as {examples}. Their rows count as wrong.")
+    return {
+        "metrics": outcomes.metrics(manifest.multi_label, manifest.abstains),
+        "rows": {"test": len(answers), "skipped": skipped},
+        "classes": outcomes.per_class(),
+        "notes": notes,
+    }

@@ -1,0 +1,1 @@
+"""Running a job's nodes in a child process."""

@@ -1,0 +1,18 @@
+"""What follows a run's last step."""
+
+from ...config.job import Job
+from ..analysis.report import write_report
+from ..result import Result
+from ..workspace.clean import clean
+from ..workspace.history import History
+from ..workspace.layout import Workspace
+
+
+def finish(job: Job, run_id: str) -> Result:
+    workspace = Workspace(job.out)
+    run = History(workspace).run(run_id)
+    result = Result.of(run, workspace)
+    write_report(run, result, workspace)
+    if keep := job.settings.runtime.keep_runs:
+        clean(workspace, keep)
+    return result

@@ -1,0 +1,1 @@
+"""The folder that `--out` names: its layout, locks, history and cleaning."""

@@ -1,0 +1,116 @@
+"""The folder that `--out` names."""
+
+import fcntl
+import hashlib
+import json
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from ...config.errors import InputError
+from ...formats import durable
+from ...serving.store import check_no_pattern
+from .lease import Lease
+
+FORMAT = 1
+MARKER = "workspace.json"
+OUR_NAMES = (
+    "serving",
+    "records",
+    "demo",
+    "artifacts",
+    "logs",
+    "tensorboard",
+    "metadata.sqlite",
+    "report.html",
+    ".lock",
+    ".lease",
+)
+
+
+def check_is_folder(root: Path) -> None:
+    if re.match(r"[a-z][a-z0-9]+:/", str(root)):
+        raise InputError(
+            "--out must be a local or mounted folder, as the workspace needs SQLite and atomic renames. "
+            "To give Beam's workers an object store, set runtime.artifact_root to its address."
+        )
+
+
+class Workspace:
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self.artifacts = self.root / "artifacts"
+        self.checkpoints = self.artifacts / "checkpoints"
+        self.inputs = self.artifacts / "inputs"
+        self.lease = self.root / ".lease"
+        self.logs = self.root / "logs"
+        self.metadata = self.root / "metadata.sqlite"
+        self.report = self.root / "report.html"
+        self.tensorboard = self.root / "tensorboard"
+
+    @classmethod
+    def open(cls, root: Path) -> Self:
+        try:
+            version = json.loads((root / MARKER).read_bytes())["format"]
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(f"{root} is not a textmill workspace. Name the folder that you gave to --out.") from None
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{root / MARKER} was not written by textmill. Use another folder.") from None
+        if version != FORMAT:
+            raise InputError(
+                f"{root} has workspace format {version}, and this textmill reads {FORMAT}. Upgrade textmill."
+            )
+        return cls(root)
+
+    @classmethod
+    def create(cls, root: Path) -> Self:
+        """Open a workspace, or start one where that puts no file of the user's at risk."""
+        check_is_folder(root)
+        check_no_pattern(root)
+        if not (root / MARKER).exists():
+            if taken := [name for name in OUR_NAMES if (root / name).exists()]:
+                raise InputError(
+                    f"{root} is not a textmill workspace but holds {', '.join(taken)}, which a run would overwrite. "
+                    "Give --out a new or empty folder."
+                )
+            try:
+                root.mkdir(parents=True, exist_ok=True)
+                durable.write_text(root / MARKER, json.dumps({"format": FORMAT}))
+            except OSError as error:
+                raise InputError(f"Cannot make a workspace at {root}: {error.strerror}. Give --out a folder.") from None
+        return cls.open(root)
+
+    @property
+    def identity(self) -> str:
+        """A name that no other workspace has, not even an earlier one in the same folder."""
+        origin = ascii([str(self.root), (self.root / MARKER).stat().st_mtime_ns])
+        return f"workspace-{hashlib.sha256(origin.encode()).hexdigest()[:12]}"
+
+    @contextmanager
+    def lock(self, run_id: str | None = None) -> Iterator[int]:
+        """One writer at a time. The system frees the lock when all who hold its descriptor have ended in any way.
+
+        Only the run that has the lease gets the lock while that lasts.
+        """
+        with (self.root / ".lock").open("a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(
+                    f"Another textmill command is changing {self.root}. Try again when it ends, or use another folder."
+                ) from None
+            self._end_other_lease(run_id)
+            yield file.fileno()
+
+    def _end_other_lease(self, run_id: str | None) -> None:
+        if not (lease := Lease.read(self.lease)) or lease.run_id == run_id:
+            return
+        if lease.seconds_left > 0:
+            raise InputError(
+                f"The Kubeflow run {lease.run_id} is changing {self.root}. Try again when it ends. If it is dead, the "
+                f"workspace frees itself in {math.ceil(lease.seconds_left / 60)} min, or when you delete {self.lease}."
+            )
+        self.lease.unlink()

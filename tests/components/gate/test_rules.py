@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from textmill.components.gate import drift, rules
+from textmill.config.sections.gate import Floor, GateSettings
+from textmill.models.outcomes import Outcomes
+
+DEFAULTS = GateSettings()
+TRUTH = np.arange(1000) % 2
+
+
+def outcomes(truth, answers, labels="abc"):
+    matrices = (sparse.csr_array(np.eye(len(labels), dtype=np.int8)[ids]) for ids in (truth, answers))
+    return Outcomes(list(labels), *matrices, np.array(answers), np.ones(len(truth)), np.ones(len(truth), bool))
+
+
+def wrong_on(rows, truth=TRUTH):
+    return outcomes(truth, np.where(np.isin(np.arange(len(truth)), rows), 1 - truth, truth))
+
+
+def worse(served, candidate, shortfalls=None):
+    changes = [rules.Change.between(served, candidate, metric) for metric in ("accuracy", "macro_f1")]
+    return list(rules.worse_scores(changes, shortfalls or {}, DEFAULTS))
+
+
+def test_a_fall_is_refused_with_its_paired_interval():
+    assert worse(wrong_on(range(100)), wrong_on(range(20, 150)))[0] == (
+        "Accuracy went from 90.0% to 87.0% (-3.0 points; 95% interval -4.6 to -1.4), "
+        "a fall beyond gate.tolerance of 1.25 points."
+    )
+
+
+def test_a_small_fall_passes_until_such_falls_add_up():
+    served, candidate = wrong_on(range(100)), wrong_on(range(108))
+    assert worse(served, candidate) == []
+    assert "With 0.8 points lost by earlier releases" in worse(served, candidate, {"accuracy": 0.008})[0]
+
+
+def test_on_few_rows_a_tie_is_refused_unless_the_models_agree():
+    served, other = wrong_on(range(10), TRUTH[:100]), wrong_on(range(5, 15), TRUTH[:100])
+    assert "too few test rows to rule out a fall of 3 points" in worse(served, other)[0]
+    assert worse(served, served) == []
+
+
+def test_macro_f1_and_recall_notice_a_lost_class_that_accuracy_hides():
+    truth = np.append(TRUTH, [2] * 10)
+    served, candidate = outcomes(truth, truth), outcomes(truth, truth % 2)
+    assert [reason[:8] for reason in worse(served, candidate)] == ["Macro-F1"]
+    assert list(rules.collapsed_classes(served, candidate, DEFAULTS)) == [
+        "Recall of 'c' collapsed from 100% to 0% on its 10 test rows."
+    ]
+
+
+def test_one_lost_row_is_no_collapse():
+    truth = np.append(TRUTH, [2])
+    assert not list(rules.collapsed_classes(outcomes(truth, truth), outcomes(truth, truth % 2), DEFAULTS))
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "macro_f1"])
+def test_random_answers_rarely_pass_for_better_than_the_commonest_label(metric):
+    guesses = [outcomes(TRUTH, answers) for answers in np.random.default_rng(0).integers(0, 2, (100, 1000))]
+    assert sum(not list(rules.no_better_than_guessing(guess, metric, DEFAULTS)) for guess in guesses) <= 5
+    assert not list(rules.no_better_than_guessing(wrong_on(range(400)), metric, DEFAULTS))
+
+
+def test_the_commonest_label_alone_is_refused_however_common():
+    truth = np.array([0] * 95 + [1] * 5)
+    (reason,) = rules.no_better_than_guessing(outcomes(truth, truth * 0), "accuracy", DEFAULTS)
+    assert "95.0% of always answering 'a'" in reason
+
+
+def test_a_vanished_label_and_shrunk_data_are_named():
+    assert "answers 'c', which the new data lacks" in next(rules.vanished_labels(["a", "c"], ["a", "b"]))
+    assert "400 rows, 40% of the served version's 1,000" in next(rules.shrunk_data(1000, 400, DEFAULTS))
+    assert not list(rules.shrunk_data(1000, 900, DEFAULTS))
+
+
+@pytest.mark.parametrize(
+    ("floor", "expected"),
+    [
+        ({}, []),
+        ({"at_least": 0.95}, ["Accuracy is 90.0% on the 1,000 test rows, below the floor of 95.0%."]),
+        ({"max_length": 199}, ["50.0% on the 200 test rows with at most 199 characters"]),
+        ({"column": "lang"}, ["80.0% on the 500 test rows with lang 'de'"]),
+        ({"column": "lang", "value": "en"}, []),
+        ({"label": "b", "metric": "recall", "at_least": 0.91}, ["Recall is 90.0% on the 500 test rows with label 'b'"]),
+        ({"label": "typo"}, ["There is no test row with label 'typo'"]),
+    ],
+)
+def test_floors(floor, expected):
+    cells = np.repeat(["de", "en"], 500).astype(object) if "column" in floor else None
+    reasons = list(rules.below_floor(wrong_on(range(100)), Floor(**{"at_least": 0.85} | floor), np.arange(1000), cells))
+    assert len(reasons) == len(expected)
+    assert all(part in reason for part, reason in zip(expected, reasons, strict=True))
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "macro_f1", "micro_f1"])
+@given(seed=st.integers(0, 1000))
+def test_a_rows_influence_is_what_leaving_it_out_changes(metric, seed):
+    truth, noise = np.random.default_rng(seed).integers(0, 3, (2, 600))
+    found = outcomes(truth, np.where(np.arange(600) % 3, truth, noise))
+    influence, without = found.influence(metric), found.where(np.arange(600) > 0).score(metric)
+    assert 599 * (found.score(metric) - without) == pytest.approx(influence[0] - influence.mean(), abs=0.02)
+
+
+def test_drift_says_only_what_moved():
+    then = {"label_shares": {"a": 0.5, "b": 0.5}, "median_length": 100, "unknown_rate": 0.05}
+    assert not list(drift.what_moved(then, then | {"median_length": 105}, 0.06))
+    now = {"label_shares": {"a": 0.8, "b": 0.2}, "median_length": 40}
+    shares, length, words = drift.what_moved(then, now, 0.3)
+    assert "'a' 50% to 80%" in shares and "100 to 40" in length and "30.0%" in words

@@ -1,0 +1,141 @@
+"""What every classifier must do, from raw text to its export. Registering a model is enough to have it tested."""
+
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
+
+import numpy as np
+import pytest
+import tensorflow as tf
+import tensorflow_transform as tft
+
+from textmill.components import classifier_trainer
+from textmill.components.classifier_trainer import read_rows
+from textmill.components.io.artifacts import read_table
+from textmill.config.sections.classifier import MODELS, ClassifierSettings
+from textmill.pipeline import make_job
+from textmill.pipeline.runner.nodes import CompiledRun
+from textmill.pipeline.workspace.history import History
+from textmill.pipeline.workspace.layout import Workspace
+from textmill.serving import load
+from textmill.transforms.vocabulary import read_alphabet, read_vocabulary
+
+ODD_TEXTS = ["", "   ", "@ .", "ok", "dull", "witty", "superb " * 200]
+CASES = [(model, "char" if model == "bilstm" else "word") for model in MODELS] + [("average", "subword")]
+SMALL = {"filters": 16, "lstm_layers": [16, 16], "epochs": 14, "batch_size": 16, "refit": False}
+
+
+@pytest.fixture(scope="module")
+def toy(reviews):
+    return [*reviews(160), ("@ .", "neg"), ("ok", "pos")]
+
+
+@pytest.fixture(scope="module")
+def transformed(toy, write_table, tmp_path_factory):
+    folder, done = tmp_path_factory.mktemp("contract"), {}
+    data = write_table(folder / "toy.csv", toy)
+
+    def outputs(tokenizer):
+        if tokenizer not in done:
+            job = make_job("train", folder / "out", {"text.tokenizer": tokenizer}, data=data)
+            workspace, run = Workspace.create(job.out), CompiledRun(job, tokenizer)
+            run.run("text_ingest")
+            run.run("transform")
+            done[tokenizer] = History(workspace).run(tokenizer).steps["transform"].outputs
+        return done[tokenizer]["transform_graph"].uri, done[tokenizer]["transformed_examples"].uri
+
+    return outputs
+
+
+def trainer_args(transformed, tokenizer, folder, **settings):
+    graph, examples = transformed(tokenizer)
+    config = {"classifier": ClassifierSettings(**settings).model_dump(), "seed": 0, "cpu_devices": 1, "code": ""}
+    return SimpleNamespace(
+        custom_config=config | {"tensorboard": str(folder / "board"), "checkpoints": str(folder / "checkpoints")},
+        serving_model_dir=str(folder / "export"),
+        transform_output=graph,
+        train_files=[f"{examples}/Split-train/*"],
+        eval_files=[f"{examples}/Split-validation/*"],
+        base_model=None,
+    )
+
+
+@pytest.fixture(scope="module", params=CASES, ids="-".join)
+def trained(request, transformed, tmp_path_factory):
+    (model, tokenizer), folder = request.param, tmp_path_factory.mktemp("model")
+    faster = {"learning_rate": 0.02, "dropout": 0, "decay": True} if model == "bilstm" else {}
+    args = trainer_args(transformed, tokenizer, folder, model=model, **SMALL | faster)
+    with mock.patch.object(classifier_trainer, "write_export", wraps=classifier_trainer.write_export) as watched:
+        classifier_trainer.run_fn(args)
+    return args, watched.call_args.args[0]
+
+
+@pytest.fixture(scope="module")
+def export(trained):
+    return Path(trained[0].serving_model_dir)
+
+
+@pytest.fixture(scope="module")
+def classifier(export):
+    return load(export)
+
+
+def test_it_learns_a_toy_set(classifier, toy):
+    texts, labels = zip(*toy[:160], strict=True)
+    assert np.mean([a["label"] == label for a, label in zip(classifier.predict(texts), labels, strict=True)]) >= 0.97
+
+
+def test_scores_are_probabilities_that_depend_on_the_text_alone(classifier):
+    together = classifier.answer(ODD_TEXTS).scores
+    alone = np.concatenate([classifier.answer([text]).scores for text in ODD_TEXTS])
+    np.testing.assert_allclose(together, alone, atol=1e-5)
+    np.testing.assert_allclose(together.sum(1), 1, atol=1e-5)
+    assert together[ODD_TEXTS.index("witty"), 1] > together[ODD_TEXTS.index("dull"), 1]
+    assert classifier.predict([]) == []
+
+
+def test_the_c_loader_that_tf_serving_uses_gives_the_same_scores_on_both_signatures(export, classifier):
+    request = tf.train.Example()
+    request.features.feature["text"].bytes_list.value.append(b"a witty film")
+    script = f"""
+import sys, pathlib
+from textmill.serving.probe import check
+export = pathlib.Path(sys.argv[1])
+session = check(export)
+answers = session.run("serving_default", [b"a witty film"]), session.run("classify", [{request.SerializeToString()!r}])
+assert "tensorflow" not in sys.modules and set(answers[1]) == {{"classes", "scores"}}
+assert answers[1]["classes"].tolist() == [[b"neg", b"pos"]]
+print(*(answer["scores"][0, 1] for answer in answers))
+"""
+    done = subprocess.run([sys.executable, "-c", script, export], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    expected = classifier.answer(["a witty film"]).scores[0, 1]
+    np.testing.assert_allclose(np.array(done.stdout.split(), float), [expected] * 2, atol=1e-5)
+
+
+def test_the_export_answers_raw_text_as_the_trained_networks_answer_stored_features(trained, classifier):
+    args, ensemble = trained
+    stored = read_rows(args.eval_files, classifier.labels)
+    expected = ensemble.blend.scores(np.stack([member.steps.predict(stored) for member in ensemble.members]))
+    (raw,) = Path(args.transform_output).parents[2].glob("text_ingest/examples/*/Split-validation/*")
+    np.testing.assert_allclose(classifier.answer(read_table(str(raw))["text"].to_pylist()).scores, expected, atol=1e-5)
+
+
+def test_the_graph_gives_the_stored_ids_and_the_vocabulary_lists_them_in_order(transformed, tmp_path):
+    args = trainer_args(transformed, "word", tmp_path)
+    layer = tft.TFTransformOutput(args.transform_output).transform_features_layer()
+    vocabulary = read_vocabulary(args.transform_output)
+    ids = layer({"text": tf.constant([*vocabulary.tokens, "zebra the " * 100])})["word"].numpy()
+    assert ids[:-1, 0].tolist() == list(range(1, len(vocabulary.tokens) + 1))
+    assert ids.shape[1] == 64 and not ids[:-1, 1:].any() and ids[-1].all()
+
+    rows = read_rows(args.train_files, ["neg", "pos"])
+    stored = np.concatenate([pool["word"].combine_chunks().flatten() for pool in rows.pools(["word"])])
+    assert np.bincount(stored)[1:].tolist() == vocabulary.counts.tolist()
+
+
+def test_the_learned_alphabet_is_that_of_the_training_texts(transformed):
+    alphabet = read_alphabet(transformed("char")[0])
+    assert alphabet[0] == " " and set("witydul") <= set(alphabet) and "z" not in alphabet

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from textmill.config.sections.word2vec import Word2VecSettings
+from textmill.models.word2vec.blocks import Sampling
+from textmill.models.word2vec.kernel import MOST_PULL, SkipGram, WordWeights
+
+WORDS, DIM, WIDTH, RUN = 200, 6, 64, 16
+COUNTS = 1000 // np.arange(1, WORDS + 1) + 20
+
+
+def make_model(sampling=None, **settings):
+    model = SkipGram(Word2VecSettings(dim=DIM, **settings), sampling or Sampling.from_counts(COUNTS, 1e-3), seed=0)
+    random = np.random.default_rng(1)
+    for table in model.tables[:2]:
+        table.assign(random.normal(0, 0.4, table.shape))
+    return model
+
+
+def make_blocks(blocks):
+    random = np.random.default_rng(2)
+    words = random.permutation(WORDS)[: blocks * WIDTH].astype(np.int32)
+    documents = np.cumsum(random.random(blocks * WIDTH) < 0.2, dtype=np.int32)
+    return words.reshape(blocks, WIDTH), documents.reshape(blocks, WIDTH)
+
+
+@pytest.mark.parametrize("loss", ["negative_sampling", "nce"])
+def test_a_step_is_gradient_descent_as_autodiff_gives_it(loss):
+    model, (words, documents) = make_model(loss=loss, negatives=2, window=3), make_blocks(3)
+    tables = model.tables.present()
+    with tf.GradientTape() as tape:
+        total, _ = model.loss(WordWeights(*(tf.gather(table, words) for table in tables)), words, documents)
+    expected = [t - 0.1 * tf.convert_to_tensor(g) for t, g in zip(tables, tape.gradient(total, tables), strict=True)]
+
+    tf.function(model.train)(tf.constant(words[None]), tf.constant(documents[None]), tf.constant([0.1]))
+
+    assert len(tables) == (3 if loss == "nce" else 2)
+    for table, values in zip(tables, expected, strict=True):
+        np.testing.assert_allclose(table.numpy(), values, atol=1e-5)
+
+
+def test_nce_is_tensorflows_nce_loss_on_the_same_samples():
+    negatives = WIDTH - RUN
+    noise = Sampling.from_counts(COUNTS, 0).noise
+    ones = np.ones_like(noise)
+    model = make_model(Sampling(ones, noise, ones), loss="nce", negatives=negatives)
+    model.tables.biases.assign_add(np.random.default_rng(3).normal(0, 1, (WORDS + 1, 1)))
+    (words,), (documents,) = make_blocks(1)
+    weights = model.layout.context_weights() * (documents[:, None] == documents)
+
+    expected = 0.0
+    for run in range(WIDTH // RUN):
+        inside = np.arange(WIDTH) // RUN == run
+        centres, contexts = np.nonzero(weights * inside[:, None])
+        labels, sampled = words[contexts, None].astype(np.int64), words[~inside].astype(np.int64)
+        losses = tf.nn.nce_loss(
+            weights=model.tables.contexts,
+            biases=model.tables.biases[:, 0],
+            labels=labels,
+            inputs=tf.gather(model.tables.centres, words[centres]),
+            num_sampled=negatives,
+            num_classes=WORDS + 1,
+            sampled_values=(sampled, negatives * noise[labels], negatives * noise[sampled]),
+        )
+        expected += float(weights[centres, contexts] @ losses.numpy())
+
+    total, _ = model.loss(model.read(words[None]), words[None], documents[None])
+    assert float(total) == pytest.approx(expected, rel=1e-5)
+
+
+def test_words_of_different_documents_are_never_a_true_pair():
+    model, (_, documents) = make_model(), make_blocks(3)
+    true, _ = model.pair_weights(documents, tf.ones(documents.shape))
+    together = documents[:, :, None] == documents[:, None, :]
+    assert true.numpy()[together].sum() > 0
+    assert not true.numpy()[~together].any()
+
+
+def test_no_row_is_pulled_further_than_the_limit():
+    model, shape = make_model(negatives=100), (2, WIDTH)
+    on_centres, on_contexts = model.errors(tf.zeros((*shape, WIDTH)), tf.zeros(shape), tf.ones(shape), 1.0)
+    np.testing.assert_allclose(np.abs(on_centres).sum(2), MOST_PULL, rtol=1e-4)
+    np.testing.assert_allclose(np.abs(on_contexts).sum(1), MOST_PULL, rtol=1e-4)
