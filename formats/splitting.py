@@ -1,10 +1,11 @@
 """Which split a row belongs to.
 
 Each row has a place on a line: a hash of its text or group, or its time. Training rows come first on that line,
-then validation, then test. A row's unit is what must stay together: the copies of a text, or a group.
+then validation, then test. A row's unit is what must stay together: a family of texts, or a group.
 """
 
 import math
+import string
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,25 +22,84 @@ from ..config.sections.data import DataSettings
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
 _ENOUGH_HELD_OUT = 5
+# Matched against normalised text. A bare number is no id: "table for 2" and "table for 12" are different requests.
+_IDS = (
+    r"[(\[]?(?:#|\b(?:id|ref)[ :=#_-]*)\d+[)\]]?"  # (#123), #123, [id: 123]
+    r"|^[(\[]\d+[)\]] | [(\[]\d+[)\]]$"  # [123] before or after the text
+    r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # a UUID
+)
+# Latin-1's, Arabic's and Devanagari's marks, typographic dashes and quotation marks, and the marks of CJK.
+_NON_ASCII_PUNCTUATION = (
+    r"[\x{a1}\x{ab}\x{b7}\x{bb}\x{bf}\x{60c}\x{61b}\x{61f}\x{6d4}\x{964}\x{965}"
+    r"\x{2010}-\x{2027}\x{2039}\x{203a}\x{3001}\x{3002}\x{3008}-\x{3011}]"
+)
+_ASCII_PUNCTUATION = string.punctuation.encode()
 
 
 def text_digest(text: str) -> int:
-    """Workspaces store these to know what each version trained on, so this function must never change."""
-    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return xxhash.xxh3_64_intdigest(plain.encode())
+    """A hash of the text that ignores case, spacing and Unicode form.
+
+    Workspaces store these to know what each version trained on, so this function must never change.
+    """
+    return xxhash.xxh3_64_intdigest(_normalise(text).encode())
 
 
 def text_digests(texts: pa.StringArray) -> np.ndarray:
-    """`text_digest` of each text, several times faster for printable ASCII with single spaces."""
-    lowered = pc.ascii_lower(pc.ascii_trim(texts, " ")).cast(pa.binary())
-    digests = np.fromiter(map(xxhash.xxh3_64_intdigest, lowered.to_numpy(zero_copy_only=False)), np.uint64)
+    """The `text_digest` of each text, as uint64 [texts]."""
+    return _hash_each(_normalise_all(texts).to_numpy(zero_copy_only=False))
+
+
+def text_families(texts: pa.StringArray) -> np.ndarray:
+    """A hash of each text that also ignores punctuation and ids such as `(#123)`, as uint64 [texts]."""
+    return digests_and_families(texts)[1]
+
+
+def digests_and_families(texts: pa.StringArray) -> tuple[np.ndarray, np.ndarray]:
+    """`text_digests` and `text_families` together, in less time than apart.
+
+    Texts with one digest have one family. Where digits and punctuation outnumber a text's letters, as in "1.5+2" or
+    ":-)", they are its content, so its family is its digest. Workspaces store families too: never change them.
+    """
+    if not len(texts):
+        return np.zeros(0, np.uint64), np.zeros(0, np.uint64)
+    normalised = _normalise_all(texts)
+    digests = _hash_each(normalised.to_numpy(zero_copy_only=False))
+    without_ids = pc.replace_substring_regex(normalised.view(pa.string()), f"{_IDS}|{_NON_ASCII_PUNCTUATION}", "")
+    # A normalised text has no line break, so all the texts can be stripped at once, as the lines of one string.
+    visible = b"\n".join(without_ids.view(pa.binary()).to_numpy(zero_copy_only=False)).translate(None, b" ")
+    letters_and_digits = visible.translate(None, _ASCII_PUNCTUATION)
+    letters = letters_and_digits.translate(None, string.digits.encode())
+    letter_counts = _line_lengths(letters)
+    mostly_letters = (letter_counts > 0) & (2 * letter_counts >= _line_lengths(visible))
+    return digests, np.where(mostly_letters, _hash_each(letters_and_digits.split(b"\n")), digests)
+
+
+def _normalise(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _normalise_all(texts: pa.StringArray) -> pa.BinaryArray:
+    """`_normalise` of each text, in UTF-8. Printable ASCII with single spaces needs only Arrow, which is far faster."""
+    lowered = pc.ascii_lower(pc.ascii_trim(texts, " "))
     offsets = np.frombuffer(lowered.buffers()[1], np.int32, len(lowered) + 1)
     data = np.frombuffer(lowered.buffers()[2], np.int8, offsets[-1])  # signed, so that all but ASCII is negative
-    unusual = data < ord(" ")
-    unusual[1:] |= (data[1:] == ord(" ")) & (data[:-1] == ord(" "))
-    rows = np.unique(offsets.searchsorted(np.flatnonzero(unusual), "right") - 1)
-    digests[rows] = np.fromiter(map(text_digest, texts.take(rows).to_numpy(zero_copy_only=False)), np.uint64)
-    return digests
+    unusual_bytes = data < ord(" ")
+    unusual_bytes[1:] |= (data[1:] == ord(" ")) & (data[:-1] == ord(" "))
+    unusual_rows = np.zeros(len(texts), bool)
+    unusual_rows[offsets.searchsorted(np.flatnonzero(unusual_bytes), "right") - 1] = True
+    if unusual_rows.any():
+        normalised = map(_normalise, texts.filter(unusual_rows).to_numpy(zero_copy_only=False))
+        lowered = pc.replace_with_mask(lowered, unusual_rows, pa.array(normalised, pa.string()))
+    return lowered.view(pa.binary())
+
+
+def _hash_each(texts: Iterable[bytes]) -> np.ndarray:
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, texts), np.uint64)
+
+
+def _line_lengths(lines: bytes) -> np.ndarray:
+    breaks = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
+    return np.diff(breaks, prepend=-1, append=len(lines)) - 1
 
 
 def hash_places(units: np.ndarray) -> np.ndarray:

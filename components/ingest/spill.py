@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from ...config.errors import InputError
 from ...config.sections.data import DataSettings
 from ...formats import storage
-from ...formats.splitting import hash_places, text_digests, time_place
+from ...formats.splitting import digests_and_families, hash_places, text_digests, time_place
 from ...formats.tables.rows import read_batches
 from .findings import Finding, too_many_classes
 from .passes import ReadTask
@@ -45,12 +45,12 @@ def spill_rows(folder: str, settings: DataSettings, number: int, task: ReadTask)
     held: list[pa.Table] = []
 
     def flush() -> None:
-        table = pa.concat_tables(held).sort_by("digest")
+        table = pa.concat_tables(held).sort_by("family")
         held.clear()
         spill.files.append(f"{folder}/{number}-{len(spill.files)}.parquet")
         rows = max(1, table.num_rows * _ROW_GROUP_BYTES // table.nbytes)
         with storage.create_file(spill.files[-1]) as file:
-            pq.write_table(table, file, rows, use_dictionary=["file"], compression="none", write_statistics=["digest"])
+            pq.write_table(table, file, rows, use_dictionary=["file"], compression="none", write_statistics=["family"])
 
     for batch in read_batches(task.parts):
         if (usable := _skip_incomplete(batch, spill)).num_rows:
@@ -73,12 +73,12 @@ def read_range(files: Iterable[str], index: int, count: int, *, texts: bool) -> 
             parquet = pq.ParquetFile(file)
             names = parquet.schema_arrow.names
             bounds = [
-                parquet.metadata.row_group(group).column(names.index("digest")).statistics
+                parquet.metadata.row_group(group).column(names.index("family")).statistics
                 for group in range(parquet.num_row_groups)
             ]
             groups = [group for group, digests in enumerate(bounds) if digests.min <= high and digests.max >= low]
             table = parquet.read_row_groups(groups, [name for name in names if texts or name != "text"])
-        digests = table["digest"].to_numpy()
+        digests = table["family"].to_numpy()
         tables.append(table[digests.searchsorted(np.uint64(low)) : digests.searchsorted(np.uint64(high), "right")])
     return pa.concat_tables(tables)
 
@@ -97,9 +97,10 @@ def _skip_incomplete(batch: pa.RecordBatch, spill: Spill) -> pa.RecordBatch:
 
 def _prepare(batch: pa.RecordBatch, spill: Spill, settings: DataSettings) -> pa.Table:
     given = batch.schema.names
-    digests = units = text_digests(batch["text"])
+    digests, families = digests_and_families(batch["text"])
+    units = families
     if "group" in given:  # a row with no group is a group of its own
-        units = np.where(_blank(batch["group"]), digests, text_digests(batch["group"]))
+        units = np.where(_blank(batch["group"]), families, text_digests(batch["group"]))
     places, weights = hash_places(units), np.ones(batch.num_rows)
     if "time" in given:
         advice = "Write times as 2024-03-01 or 2024-03-01 14:30:00, since other orders of day and month are ambiguous."
@@ -115,6 +116,7 @@ def _prepare(batch: pa.RecordBatch, spill: Spill, settings: DataSettings) -> pa.
             "labels": pc.binary_join(batch["labels"], LABEL_JOINER),
             "weight": weights.astype(np.float32),
             "digest": digests,
+            "family": families,
             "file": batch["file"],
             "line": batch["line"],
             **{name: batch[name] for name in sorted(given) if name.startswith("column:")},

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-import xxhash
 
 from ...config.errors import InputError
 from ...config.sections.data import DataSettings
@@ -54,7 +53,6 @@ class Written:
     lengths: Counter[int] = field(default_factory=Counter)
     findings: dict[str, Finding] = field(default_factory=dict)
     multi_label: bool = False
-    digest: int = 0
 
 
 def plan_ranges(start: SplitPlan, spills: list[Spill]) -> list[SplitPlan]:
@@ -86,8 +84,8 @@ def plan_ranges(start: SplitPlan, spills: list[Spill]) -> list[SplitPlan]:
 
 def survey_range(index: int, plan: SplitPlan) -> Survey:
     table = _load(index, plan, {}, texts=False)
-    rows = table.filter(pc.equal(table["origin"], TRAIN)).select(["digest", "labels", "place", "unit"]).to_pandas()
-    sample = rows.drop_duplicates(["digest", "place"]).sort_values(["digest", "place"])
+    rows = table.filter(pc.equal(table["origin"], TRAIN)).select(["family", "labels", "place", "unit"]).to_pandas()
+    sample = rows.drop_duplicates(["family", "place"]).sort_values(["family", "place"])
     sample = sample[: 1 + _SAMPLE_ROWS // plan.ranges]
     firsts: dict[str, tuple[float, int]] = {}
     for row in rows.sort_values(["place", "unit"]).drop_duplicates("labels").itertuples():
@@ -121,7 +119,7 @@ def write_range(index: int, job: tuple[SplitPlan, Splitter]) -> Written:
     table = table.drop_columns(["origin", "place", "unit"]).append_column("split", pa.array(splits))
     table = _drop(table, splits > _among_copies(table, splits, "min"), "straddling", written.findings)
     # Whatever differs between copies settles their order, with the position in the input last.
-    keys = ["digest", *(name for name in table.column_names if name not in ("digest", "file", "line")), "file", "line"]
+    keys = ["family", *(name for name in table.column_names if name not in ("family", "file", "line")), "file", "line"]
     table = table.sort_by([(key, "ascending") for key in keys])
     _find_copies(table, written.findings)
     for split, name in enumerate(SPLITS):
@@ -153,7 +151,6 @@ def write_profile(ranges: list[Written]) -> None:
         multi_label=any(written.multi_label for written in ranges),
         mean_length=float(np.average(lengths, weights=counts)),
         median_length=float(lengths[middle].mean()),
-        digest=f"{sum(written.digest for written in ranges) % 2**128:032x}",
         notes=plan.notes + describe(list(findings)) + class_notes(labels),
     ).write(plan.uri)
 
@@ -174,7 +171,7 @@ def _load(index: int, plan: SplitPlan, findings: dict[str, Finding], *, texts: b
 
 def _among_copies(table: pa.Table, values: np.ndarray, extreme: str) -> np.ndarray:
     """For each row, the least or greatest of the values of the rows that share its text."""
-    _, first, texts = np.unique(table["digest"].to_numpy(), return_index=True, return_inverse=True)
+    _, first, texts = np.unique(table["family"].to_numpy(), return_index=True, return_inverse=True)
     extremes = values[first]
     (np.minimum if extreme == "min" else np.maximum).at(extremes, texts, values)
     return extremes[texts]
@@ -188,7 +185,7 @@ def _drop(table: pa.Table, unwanted: np.ndarray, reason: str, findings: dict[str
 
 
 def _find_copies(table: pa.Table, findings: dict[str, Finding]) -> None:
-    by_line = table.select(["digest", "labels", "file", "line"]).sort_by([("file", "ascending"), ("line", "ascending")])
+    by_line = table.select(["family", "labels", "file", "line"]).sort_by([("file", "ascending"), ("line", "ascending")])
     classes = by_line["labels"].combine_chunks().dictionary_encode().indices.to_numpy()
     positions = np.arange(by_line.num_rows)
     repeated = positions > _among_copies(by_line, positions, "min")
@@ -199,12 +196,6 @@ def _find_copies(table: pa.Table, findings: dict[str, Finding]) -> None:
 def _write(rows: pa.Table, prefix: str, split: str, written: Written) -> None:
     if not rows.num_rows:
         return
-    content = rows.drop_columns(["digest", "file", "line"]).cast(
-        pa.schema([(name, pa.string()) for name in rows.column_names if name not in ("digest", "file", "line")])
-    )
-    # A sum does not depend on how the rows are divided into ranges.
-    cells = pc.binary_join_element_wise(split, *content.columns, "\0").cast(pa.binary())
-    written.digest += sum(map(xxhash.xxh3_128_intdigest, cells.to_numpy()))
     labels = pc.split_pattern(rows["labels"], LABEL_JOINER)
     names = pc.list_flatten(labels)
     written.rows[split] = rows.num_rows

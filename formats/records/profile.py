@@ -30,8 +30,8 @@ class DataProfile(Profile):
     mean_length: float
     """Characters in a training text."""
     median_length: float
-    digest: str
-    """Of the rows and their splits, whatever the format, order and names of the files."""
+    label_map: dict[str, str] = {}
+    """The renames and merges of `data.label_map`: each old label, with the label that it finally became."""
 
 
 class CorpusProfile(Profile):
