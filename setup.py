@@ -50,6 +50,7 @@ setup(
             "mypy",
             "psutil",
             "pytest",
+            "pytest-timeout",
             "pytest-xdist",
             "ruff",
             "types-PyYAML",
