@@ -90,9 +90,9 @@ def test_predict_keeps_order_and_ids_and_knows_words_that_only_the_vectors_have(
     assert set(empty) == {"id", "label", "confidence", "scores"} and done.stderr == ""
 
 
-def test_predict_prints_what_the_locale_cannot_spell(story, cli, write_table, tmp_path):
+def test_predict_prints_what_the_locale_cannot_spell(story, cold_cli, write_table, tmp_path):
     table = write_table(tmp_path / "new.csv", [("Köln", "a witty film")], ["key", "text"])
-    done = cli(
+    done = cold_cli(
         "predict", story.out, "--input", table, "--id-column", "key", env=os.environ | {"PYTHONIOENCODING": "ascii"}
     )
     assert done.stdout.startswith("K\\xf6ln\tpos")
