@@ -14,8 +14,10 @@ from ..formats.splitting import SPLITS, TEST, TRAIN
 from ..formats.tables.rows import Part
 from .ingest import passes
 from .ingest.passes import Pass
+from .ingest.plan import IngestRequest, plan_ranges
 from .ingest.spill import spill_rows
-from .ingest.splits import SplitPlan, fit_splitter, plan_ranges, survey_range, write_profile, write_range
+from .ingest.survey import fit_splitter, survey_range
+from .ingest.writing import write_profile, write_range
 
 
 @component(use_beam=True)
@@ -28,23 +30,26 @@ def TextIngest(
     test: Parameter[str] = "",
     validation: Parameter[str] = "",
     keep_columns: Parameter[str] = "[]",
+    served_labels: Parameter[str] = "[]",
     beam_pipeline: BeamComponentParameter[beam.Pipeline] = None,
 ) -> None:
-    """`settings` is DataSettings as JSON, and `keep_columns` a JSON list of the user's columns to carry along.
+    """Read, check and split labelled texts.
 
-    `fingerprint` only puts the content of the sources in the cache key.
+    `settings` is DataSettings as JSON. `keep_columns` is a JSON list of the user's columns to carry along, and
+    `served_labels` a JSON list of labels whose spelling must stay. `fingerprint` is never read: it puts the content
+    of the sources in the cache key.
     """
-    options = DataSettings.model_validate_json(settings)
-    named = catalogue_splits(data, options) if is_catalogue(data) else {"train": data}
+    data_settings = DataSettings.model_validate_json(settings)
+    sources = catalogue_splits(data, data_settings) if is_catalogue(data) else {"train": data}
     given = {split: source for split, source in (("validation", validation), ("test", test)) if source}
-    notes = [f"Took the {split} rows from {named[split]}." for split in named if split not in ("train", *given)]
-    named |= given
-    plan = SplitPlan(examples.uri, options, {SPLITS.index(split): source for split, source in named.items()}, notes)
-    parts = {origin: _open(origin, plan, json.loads(keep_columns or "[]")) for origin in plan.sources}
+    notes = [f"Took the {split} rows from {sources[split]}." for split in sources if split not in ("train", *given)]
+    by_origin = {SPLITS.index(split): source for split, source in (sources | given).items()}
+    request = IngestRequest(examples.uri, data_settings, by_origin, json.loads(served_labels or "[]"), notes)
+    parts = {origin: _open_source(origin, request, json.loads(keep_columns or "[]")) for origin in by_origin}
 
     scratch = passes.scratch_folder(examples.uri)
     steps = [
-        Pass("reading", partial(spill_rows, scratch, options), partial(plan_ranges, plan)),
+        Pass("reading", partial(spill_rows, scratch, data_settings), partial(plan_ranges, request)),
         Pass("splitting", survey_range, fit_splitter),
         Pass("writing", write_range, write_profile),
     ]
@@ -52,14 +57,17 @@ def TextIngest(
     passes.describe_outputs(examples, schema, SPLITS)
 
 
-def _open(origin: int, plan: SplitPlan, keep_columns: list[str]) -> list[Part]:
-    """A source must have only the columns that matter for the rows that it gives."""
-    settings = plan.settings
-    kept = {f"column:{name}": name for name in keep_columns}
-    own = {"group": settings.group_column, "time": settings.time_column, "weight": settings.weight_column}
-    required = {key: name for key, name in own.items() if name and origin == TRAIN}
-    optional = {key: name for key, name in own.items() if name and key == "weight" and origin != TRAIN}
-    gives_test_rows = origin == (TEST if TEST in plan.sources else TRAIN)
-    (required if gives_test_rows else optional).update(kept)
-    source = plan.sources[origin]
-    return list(open_parts(source, settings, plan.notes, labelled=True, required=required, optional=optional))
+def _open_source(origin: int, request: IngestRequest, keep_columns: list[str]) -> list[Part]:
+    """Open one source, and require of it only the columns that matter for the rows that it gives."""
+    settings = request.settings
+    required: dict[str, str] = {}
+    optional: dict[str, str] = {}
+    if origin == TRAIN:
+        named = {"group": settings.group_column, "time": settings.time_column, "weight": settings.weight_column}
+        required = {role: column for role, column in named.items() if column}
+    elif settings.weight_column:
+        optional = {"weight": settings.weight_column}
+    gives_test_rows = origin == (TEST if TEST in request.sources else TRAIN)
+    (required if gives_test_rows else optional).update({f"column:{name}": name for name in keep_columns})
+    source = request.sources[origin]
+    return list(open_parts(source, settings, request.notes, labelled=True, required=required, optional=optional))

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from .lines import read_text
 from .tables.plain import Lines
-from .tables.rows import Part, read_batches
+from .tables.rows import Part, is_blank, read_batches
 
 ROW_BYTES = 1 << 18
 
@@ -21,8 +21,8 @@ def read_documents(parts: Iterable[Part], size: int) -> Iterator[pa.ChunkedArray
         for texts in _lines(part) if plain else (batch["text"] for batch in read_batches([part])):
             if (pc.max(pc.binary_length(texts)).as_py() or 0) > ROW_BYTES:
                 texts = pa.array([row for text in texts.to_pylist() for row in cut_text(text)], pa.string())
-            blank = pc.or_(pc.equal(texts, ""), pc.utf8_is_space(texts))
-            held.append(texts.filter(pc.invert(blank)) if blank.true_count else texts)
+            blank = is_blank(texts)
+            held.append(texts.filter(~blank) if blank.any() else texts)
             held_bytes += held[-1].nbytes if len(held[-1]) else 0
             if held_bytes >= size:
                 yield pa.chunked_array(held)

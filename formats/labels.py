@@ -1,9 +1,10 @@
-"""When two labels are the same class."""
+"""When two labels are the same class, and what that class is called."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable
 from functools import lru_cache
 
+from ..config.errors import InputError
 from ..config.sections.data import DataSettings
 
 MAX_LABEL_CHARACTERS = 1000
@@ -11,23 +12,70 @@ MAX_LABEL_CHARACTERS = 1000
 
 @lru_cache(maxsize=1 << 14)
 def split_labels(cell: str, separator: str | None) -> tuple[str, ...]:
-    """The labels in a cell, without the differences of spacing and accents' encoding that nobody can see."""
+    """The distinct labels in a cell, each with its spacing and Unicode form normalised."""
     parts = cell.split(separator) if separator else [cell]
     if max(map(len, parts)) > MAX_LABEL_CHARACTERS:
         raise ValueError(f"the label is over {MAX_LABEL_CHARACTERS:,} characters long")
-    labels = (unicodedata.normalize("NFC", " ".join(part.split())) for part in parts)
-    return tuple(dict.fromkeys(filter(None, labels)))
+    return tuple(dict.fromkeys(filter(None, map(_normalise, parts))))
 
 
 def class_key(label: str, settings: DataSettings) -> str:
+    """What all the spellings of one class have in common."""
     return unicodedata.normalize("NFKC", label).casefold() if settings.label_case == "merge" else label
 
 
-def choose_spellings(counts: Mapping[str, int], settings: DataSettings) -> dict[str, str]:
-    """For each class's key, its commonest spelling."""
-    rarest_first = sorted(counts, key=lambda label: (counts[label], label))
-    return {class_key(label, settings): label for label in rarest_first}
+def resolve_label_map(settings: DataSettings) -> dict[str, str]:
+    """Each old label of `data.label_map`, with the label at the end of its chain of renames.
+
+    Applying the result twice therefore changes nothing more, so a map may stay in the settings for ever.
+    """
+    declared = [(_normalise(old), _normalise(new)) for old, new in settings.label_map.items()]
+    next_label: dict[str, str] = {}
+    for old, new in declared:
+        if (other := next_label.setdefault(class_key(old, settings), new)) != new:
+            raise InputError(f"data.label_map renames {old!r} both to {other!r} and to {new!r}. Remove one of them.")
+
+    def follow(label: str) -> str:
+        chain = [label]
+        while new := next_label.get(class_key(chain[-1], settings)):
+            keys = [class_key(earlier, settings) for earlier in chain]
+            if class_key(new, settings) == keys[-1]:  # only the spelling changes
+                return new
+            chain.append(new)
+            if class_key(new, settings) in keys:
+                raise InputError(
+                    f"data.label_map goes round in a circle: {' to '.join(map(repr, chain))}. "
+                    "Remove one of these renames. To swap two labels, correct them in the data."
+                )
+        return chain[-1]
+
+    return {old: follow(old) for old, _ in declared}
 
 
-def respell(labels: list[str], spellings: Mapping[str, str], settings: DataSettings) -> list[str]:
-    return list(dict.fromkeys(spellings.get(class_key(label, settings), label) for label in labels))
+def declared_spellings(settings: DataSettings) -> list[str]:
+    """The new labels of those entries of `data.label_map` that change only a spelling, such as `pos: Pos`."""
+    renames = resolve_label_map(settings).items()
+    return [new for old, new in renames if class_key(old, settings) == class_key(new, settings)]
+
+
+class ClassNames:
+    """Gives each label the name of its class: renamed by `data.label_map`, and in the preferred spelling."""
+
+    def __init__(self, settings: DataSettings, spellings: Iterable[str]) -> None:
+        """Where `spellings` holds several spellings of one class, the last is preferred."""
+        self._settings = settings
+        renames = resolve_label_map(settings)
+        preferred = {class_key(label, settings): label for label in (*renames.values(), *spellings)}
+        renamed = {class_key(old, settings): preferred[class_key(new, settings)] for old, new in renames.items()}
+        self._names = preferred | renamed
+
+    def of(self, label: str) -> str:
+        return self._names.get(class_key(label, self._settings), label)
+
+    def of_row(self, labels: Iterable[str]) -> list[str]:
+        """The distinct classes of one row's labels."""
+        return list(dict.fromkeys(map(self.of, labels)))
+
+
+def _normalise(label: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(label.split()))

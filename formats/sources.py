@@ -9,7 +9,7 @@ from ..config.errors import InputError
 from ..config.sections.data import DataSettings
 from . import storage
 from .files import find_files
-from .labels import choose_spellings, respell
+from .labels import ClassNames, resolve_label_map
 from .lines import codec_name, read_head
 from .tables.columns import choose_columns
 from .tables.layouts import data_files, open_table, open_tables
@@ -64,17 +64,17 @@ def read_rows(
 ) -> Iterator["pa.RecordBatch"]:
     """Every row in order, as `text`, `file`, `line`, then `labels` and `id` where wanted.
 
-    A label that differs only in case from one of a model's `known_labels` takes that spelling.
+    Labels are renamed by `data.label_map`, and take the spelling that a model's `known_labels` have.
     Sentences on how the source was read, such as which columns were taken, are added to `notes`.
     """
     import pyarrow as pa
 
     wanted = {"id": settings.id_column} if settings.id_column else {}
     parts = open_parts(source, settings, [] if notes is None else notes, labelled=labelled, required=wanted)
-    spellings = choose_spellings(dict.fromkeys(known_labels, 1), settings)
+    names = ClassNames(settings, sorted(known_labels))
     for batch in read_batches(parts):
-        if labelled and known_labels and not set(batch["labels"].flatten().unique().to_pylist()) <= set(known_labels):
-            labels = [respell(row, spellings, settings) for row in batch["labels"].to_pylist()]
+        if labelled and any(names.of(label) != label for label in batch["labels"].flatten().unique().to_pylist()):
+            labels = [names.of_row(row) for row in batch["labels"].to_pylist()]
             position = batch.schema.get_field_index("labels")
             batch = batch.set_column(position, "labels", pa.array(labels, batch["labels"].type))
         yield batch
@@ -160,6 +160,7 @@ def _part(
 def _is_quick(source: str, settings: DataSettings) -> bool:
     """Make the checks that need no reading, and say whether the source opens fast enough for the others."""
     codec_name(settings)
+    resolve_label_map(settings)
     storage.check_url(source)
     if is_catalogue(source) or storage.is_remote(source):
         return False

@@ -13,6 +13,7 @@ from typing import IO, Any
 import xxhash
 
 from ..config.errors import InputError
+from .workspace_files import belongs_to_workspace
 
 _URL = re.compile(r"(?P<scheme>[a-zA-Z][-a-zA-Z0-9+.]*)://(?P<host>[^/]*)")
 _EXTRAS = {"gs": "gcp", "s3": "aws", "azfs": "azure", "hdfs": "hadoop"}
@@ -56,12 +57,16 @@ def list_files(source: str) -> list[tuple[str, str, int]]:
 
 def open_file(path: str) -> IO[bytes]:
     with _reading(path):
-        return _beam(path).open(path, compression_type="uncompressed") if is_remote(path) else Path(path).open("rb")
+        return (
+            _file_systems(path).open(path, compression_type="uncompressed")
+            if is_remote(path)
+            else Path(path).open("rb")
+        )
 
 
 def create_file(path: str) -> IO[bytes]:
     if is_remote(path):
-        return _beam(path).create(path, compression_type="uncompressed")
+        return _file_systems(path).create(path, compression_type="uncompressed")
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     return Path(path).open("wb")
 
@@ -70,13 +75,13 @@ def delete_folder(path: str) -> None:
     if not is_remote(path):
         shutil.rmtree(path, ignore_errors=True)
     elif files := _match(f"{path}/**"):
-        _beam(path).delete([file.path for file in files])
+        _file_systems(path).delete([file.path for file in files])
 
 
 def checksum(path: str) -> str:
     if is_remote(path):
         with _reading(path):
-            return str(_beam(path).checksum(path))
+            return str(_file_systems(path).checksum(path))
     with open_file(path) as stream:
         return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[call-overload]
 
@@ -92,6 +97,7 @@ def _list_local(source: str) -> list[tuple[str, str, int]]:
     elif _WILDCARD.search(source):
         root = Path(_fixed_folder(str(path)))
         matches = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+        matches = [match for match in matches if not _is_workspace_output(match, root)]
     else:
         raise InputError(f"{source or 'An empty path'} does not exist. Check the path.")
     files = {file for match in matches for file in (_walk(match) if match.is_dir() else [match])}
@@ -99,11 +105,17 @@ def _list_local(source: str) -> list[tuple[str, str, int]]:
     return [(str(file), name, file.stat().st_size) for file, name in named if not is_hidden(name)]
 
 
+def _is_workspace_output(path: Path, root: Path) -> bool:
+    """Whether a path that a glob found below `root` is, or lies in, something that textmill wrote."""
+    depth = len(path.relative_to(root).parts)
+    return any(map(belongs_to_workspace, [path, *path.parents][:depth]))
+
+
 def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     if (real := folder.resolve()) in above:  # a link back to a parent
         return
     for entry in os.scandir(folder):
-        if is_hidden(entry.name):
+        if is_hidden(entry.name) or belongs_to_workspace(Path(entry)):
             continue
         if entry.is_dir():
             yield from _walk(Path(entry), (*above, real))
@@ -129,10 +141,10 @@ def _fixed_folder(pattern: str) -> str:
 
 
 def _match(pattern: str) -> list[Any]:
-    return _beam(pattern).match([pattern])[0].metadata_list
+    return _file_systems(pattern).match([pattern])[0].metadata_list
 
 
-def _beam(url: str) -> Any:
+def _file_systems(url: str) -> Any:
     from apache_beam.io.filesystems import FileSystems
     from apache_beam.options.pipeline_options import PipelineOptions
     from apache_beam.options.value_provider import RuntimeValueProvider

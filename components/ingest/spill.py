@@ -1,6 +1,6 @@
-"""TextIngest's first pass: check each row, and spill the usable ones to files sorted by digest.
+"""TextIngest's first pass: check each row, and spill the usable ones to temporary files, sorted by family.
 
-Any range of digests can then be read back from all the files. That shuffles the rows and brings the copies of
+Any range of families can then be read back from all the files. That shuffles the rows and brings the copies of
 a text together, without sending them through Beam, whose local runner would hold them all in memory.
 """
 
@@ -16,46 +16,73 @@ import pyarrow.parquet as pq
 from ...config.errors import InputError
 from ...config.sections.data import DataSettings
 from ...formats import storage
-from ...formats.splitting import digests_and_families, hash_places, text_digests, time_place
-from ...formats.tables.rows import read_batches
-from .findings import Finding, too_many_classes
+from ...formats.splitting import digests_and_families, text_digests, time_place
+from ...formats.tables.rows import is_blank, read_batches
+from .classes import too_many_classes
+from .findings import Finding, Findings, Reason
 from .passes import ReadTask
 
-LABEL_JOINER = "\n"  # which no label holds
+LABEL_JOINER = "\n"
+"""Joins a row's labels into one string. No label holds a line break."""
+NO_GROUP = 0
 SPILL_BYTES = 32 << 20
+DISTINCT_LIMIT = 1000
+"""Distinct values are collected only to tell a few from many, so a collection stops growing beyond this size."""
 _ROW_GROUP_BYTES = 1 << 19
-_ROW_OVERHEAD = 100
+_ROW_OVERHEAD_BYTES = 100
 
 
 @dataclass
 class Spill:
+    """What one worker read."""
+
     origin: int
     """The split that these rows were given as. Training data is still to be divided."""
     files: list[str] = field(default_factory=list)
     rows: int = 0
     bytes: int = 0
-    labels: Counter[str] = field(default_factory=Counter)
-    skipped: dict[str, Finding] = field(default_factory=lambda: defaultdict(Finding))
-    """By what the rows lack. A row may lack several things."""
+    label_rows: Counter[str] = field(default_factory=Counter)
+    """The rows that have each label, as it was written."""
+    label_lists: Counter[tuple[str, ...]] = field(default_factory=Counter)
+    """The rows that have each list of several labels."""
+    families: set[int] = field(default_factory=set)
+    digests: set[int] = field(default_factory=set)
+    findings: Findings = field(default_factory=lambda: defaultdict(Finding))
     skipped_rows: int = 0
+    """Not the sum of the findings, since a row may lack several things."""
+
+    def count(self, batch: pa.RecordBatch, digests: np.ndarray, families: np.ndarray) -> None:
+        """Add a batch of usable rows to the totals."""
+        self.rows += batch.num_rows
+        self.bytes += pc.sum(pc.binary_length(batch["text"])).as_py() + _ROW_OVERHEAD_BYTES * batch.num_rows
+        self.label_rows.update(count_values(batch["labels"].flatten()))
+        if len(self.label_lists) <= DISTINCT_LIMIT:
+            several = batch["labels"].filter(pc.greater(pc.list_value_length(batch["labels"]), 1))
+            self.label_lists.update(map(tuple, several.to_pylist()))
+        for distinct, hashes in ((self.digests, digests), (self.families, families)):
+            if len(distinct) <= DISTINCT_LIMIT:
+                distinct.update(np.unique(hashes)[: DISTINCT_LIMIT + 1].tolist())
 
 
-def spill_rows(folder: str, settings: DataSettings, number: int, task: ReadTask) -> Spill:
+def spill_rows(folder: str, settings: DataSettings, task_number: int, task: ReadTask) -> Spill:
+    """Read a task's rows, and write the usable ones to files in `folder`."""
     spill = Spill(origin=task.source)
     held: list[pa.Table] = []
 
     def flush() -> None:
         table = pa.concat_tables(held).sort_by("family")
         held.clear()
-        spill.files.append(f"{folder}/{number}-{len(spill.files)}.parquet")
-        rows = max(1, table.num_rows * _ROW_GROUP_BYTES // table.nbytes)
+        spill.files.append(f"{folder}/{task_number}-{len(spill.files)}.parquet")
+        group_rows = max(1, table.num_rows * _ROW_GROUP_BYTES // table.nbytes)
         with storage.create_file(spill.files[-1]) as file:
-            pq.write_table(table, file, rows, use_dictionary=["file"], compression="none", write_statistics=["family"])
+            pq.write_table(
+                table, file, group_rows, use_dictionary=["file"], compression="none", write_statistics=["family"]
+            )
 
     for batch in read_batches(task.parts):
         if (usable := _skip_incomplete(batch, spill)).num_rows:
-            held.append(_prepare(usable, spill, settings))
-        if len(spill.labels) > settings.max_classes:
+            held.append(_spilled_columns(usable, spill))
+        if len(spill.label_rows) > settings.max_classes:
             raise too_many_classes(settings)
         if sum(table.nbytes for table in held) > SPILL_BYTES:
             flush()
@@ -64,52 +91,66 @@ def spill_rows(folder: str, settings: DataSettings, number: int, task: ReadTask)
     return spill
 
 
-def read_range(files: Iterable[str], index: int, count: int, *, texts: bool) -> pa.Table:
-    """The rows whose digests lie in one of `count` equal ranges, from all the spilled files."""
-    low, high = (index << 64) // count, ((index + 1) << 64) // count - 1
+def read_range(files: Iterable[str], key: str, index: int, count: int, *, texts: bool) -> pa.Table:
+    """The spilled rows whose `key`, `family` or `digest`, lies in one of `count` equal ranges of the hashes."""
+    low, high = np.uint64((index << 64) // count), np.uint64(((index + 1) << 64) // count - 1)
     tables = []
     for path in files:
         with storage.open_file(path) as file:
             parquet = pq.ParquetFile(file)
-            names = parquet.schema_arrow.names
-            bounds = [
-                parquet.metadata.row_group(group).column(names.index("family")).statistics
-                for group in range(parquet.num_row_groups)
-            ]
-            groups = [group for group, digests in enumerate(bounds) if digests.min <= high and digests.max >= low]
-            table = parquet.read_row_groups(groups, [name for name in names if texts or name != "text"])
-        digests = table["family"].to_numpy()
-        tables.append(table[digests.searchsorted(np.uint64(low)) : digests.searchsorted(np.uint64(high), "right")])
+            columns = [name for name in parquet.schema_arrow.names if texts or name != "text"]
+            if key == "family":  # the files' own order, so only a few row groups need reading
+                table = parquet.read_row_groups(_groups_between(parquet, int(low), int(high)), columns)
+                families = table["family"].to_numpy()
+                tables.append(table[families.searchsorted(low) : families.searchsorted(high, "right")])
+            else:
+                table = parquet.read(columns)
+                hashes = table[key].to_numpy()
+                tables.append(table.filter((low <= hashes) & (hashes <= high)))
     return pa.concat_tables(tables)
 
 
+def count_values(values: pa.Array | pa.ChunkedArray) -> dict[str, int]:
+    return {pair["values"]: pair["counts"] for pair in values.value_counts().tolist()}
+
+
+def _groups_between(parquet: pq.ParquetFile, low: int, high: int) -> list[int]:
+    """The row groups that may hold a family from `low` to `high`."""
+    column = parquet.schema_arrow.names.index("family")
+    bounds = [parquet.metadata.row_group(group).column(column).statistics for group in range(parquet.num_row_groups)]
+    return [group for group, families in enumerate(bounds) if families.min <= high and families.max >= low]
+
+
 def _skip_incomplete(batch: pa.RecordBatch, spill: Spill) -> pa.RecordBatch:
-    lacks = {"text": _blank(batch["text"]), "label": pc.list_value_length(batch["labels"]).to_numpy() == 0}
+    lacking = {
+        Reason.NO_TEXT: is_blank(batch["text"]),
+        Reason.NO_LABEL: pc.list_value_length(batch["labels"]).to_numpy() == 0,
+    }
     if "time" in batch.schema.names:
-        lacks["time"] = _blank(batch["time"])
-    for what, rows in lacks.items():
+        lacking[Reason.NO_TIME] = is_blank(batch["time"])
+    for reason, rows in lacking.items():
         if rows.any():
-            spill.skipped[what] += Finding.of(batch.filter(rows))
-    skipped = np.any(list(lacks.values()), axis=0)
+            spill.findings[reason] += Finding.of(batch.filter(rows))
+    skipped = np.any(list(lacking.values()), axis=0)
     spill.skipped_rows += int(skipped.sum())
     return batch.filter(~skipped) if skipped.any() else batch
 
 
-def _prepare(batch: pa.RecordBatch, spill: Spill, settings: DataSettings) -> pa.Table:
+def _spilled_columns(batch: pa.RecordBatch, spill: Spill) -> pa.Table:
+    """Hash and parse a batch's cells. Every source gets the same columns, so that their rows can be joined."""
     given = batch.schema.names
     digests, families = digests_and_families(batch["text"])
-    units = families
-    if "group" in given:  # a row with no group is a group of its own
-        units = np.where(_blank(batch["group"]), families, text_digests(batch["group"]))
-    places, weights = hash_places(units), np.ones(batch.num_rows)
+    spill.count(batch, digests, families)
+    groups = np.full(batch.num_rows, NO_GROUP, np.uint64)
+    times, weights = np.zeros(batch.num_rows), np.ones(batch.num_rows)
+    if "group" in given:
+        groups = np.where(is_blank(batch["group"]), groups, text_digests(batch["group"]))
     if "time" in given:
         advice = "Write times as 2024-03-01 or 2024-03-01 14:30:00, since other orders of day and month are ambiguous."
-        places = _parse(batch, "time", time_place, advice)
+        times = _parse_column(batch, "time", time_place, advice)
     if "weight" in given:
-        weights = _parse(batch, "weight", _weight, "Write a number of 0 or more, with a point for decimals, as in 0.5.")
-    spill.rows += batch.num_rows
-    spill.bytes += pc.sum(pc.binary_length(batch["text"])).as_py() + _ROW_OVERHEAD * batch.num_rows
-    spill.labels.update({pair["values"]: pair["counts"] for pair in batch["labels"].flatten().value_counts().tolist()})
+        advice = "Write a number of 0 or more, with a point for decimals, as in 0.5."
+        weights = _parse_column(batch, "weight", _parse_weight, advice)
     return pa.table(
         {
             "text": batch["text"],
@@ -121,24 +162,20 @@ def _prepare(batch: pa.RecordBatch, spill: Spill, settings: DataSettings) -> pa.
             "line": batch["line"],
             **{name: batch[name] for name in sorted(given) if name.startswith("column:")},
             "origin": np.full(batch.num_rows, spill.origin, np.int8),
-            "unit": units,
-            "place": places,
+            "group": groups,
+            "time": times,
         }
     )
 
 
-def _blank(cells: pa.Array) -> np.ndarray:
-    return pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)).to_numpy(zero_copy_only=False)
-
-
-def _weight(cell: str) -> float:
+def _parse_weight(cell: str) -> float:
     weight = float(cell) if cell.strip() else 1.0
     if not 0 <= weight < 1e30:
         raise ValueError(cell)
     return weight
 
 
-def _parse(batch: pa.RecordBatch, column: str, parse: Callable[[str], float], advice: str) -> np.ndarray:
+def _parse_column(batch: pa.RecordBatch, column: str, parse: Callable[[str], float], advice: str) -> np.ndarray:
     values = np.empty(batch.num_rows)
     for row, cell in enumerate(batch[column].to_numpy(zero_copy_only=False)):
         try:

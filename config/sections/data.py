@@ -1,10 +1,12 @@
 """Settings for reading and splitting texts."""
 
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, StringConstraints, model_validator
 
 from ..section import Section
+
+Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class DataSettings(Section):
@@ -25,7 +27,9 @@ class DataSettings(Section):
     label_separator: str | None = Field(None, min_length=1)
     """Splits a label cell into several labels, as `|` does in `joy|surprise`."""
     label_case: Literal["merge", "keep"] = "merge"
-    """Labels that differ only in case are one class under their commonest spelling (`merge`), or stay apart."""
+    """Labels that differ only in case are one class (`merge`), or stay apart (`keep`)."""
+    label_map: dict[Label, Label] = Field({})
+    """Renames and merges labels, as `{refund: billing, invoice: billing}` does, and tells the gate of the change."""
     validation_share: float = Field(0.1, gt=0, lt=1)
     """The share of rows held out for early stopping and calibration, unless `--validation` gives them."""
     test_share: float = Field(0.1, gt=0, lt=1)
@@ -44,6 +48,18 @@ class DataSettings(Section):
     """The most distinct labels to accept."""
     max_expansion: PositiveInt = 200
     """How many times its own size a compressed file may unpack to, beyond the first 64 MB."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_renames(cls, given: Any) -> Any:
+        """Let `--set data.label_map.OLD=NEW` add one rename to the map. OLD may hold dots."""
+        if not isinstance(given, dict):
+            return given
+        single = [key for key in given if str(key).startswith("label_map.")]
+        if not single or not isinstance(whole := given.get("label_map", {}), dict):
+            return given
+        label_map = whole | {key.removeprefix("label_map."): given[key] for key in single}
+        return {key: value for key, value in given.items() if key not in single} | {"label_map": label_map}
 
     @model_validator(mode="after")
     def _check_splits(self) -> Self:

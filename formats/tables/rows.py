@@ -11,6 +11,7 @@ from .columns import Columns
 from .table import Table
 
 if TYPE_CHECKING:
+    import numpy as np
     import pyarrow as pa
 
 BATCH_ROWS = 8192
@@ -70,6 +71,13 @@ def read_batches(parts: Iterable[Part]) -> Iterator["pa.RecordBatch"]:
                 rows, characters = [], 0
     if rows:
         yield _batch(rows, part.fields)
+
+
+def is_blank(cells: "pa.Array") -> "np.ndarray":
+    """Which cells are empty or only white space, as bool [cells]."""
+    import pyarrow.compute as pc
+
+    return pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)).to_numpy(zero_copy_only=False)
 
 
 def _batch(rows: Sequence[tuple], fields: list[str]) -> "pa.RecordBatch":

@@ -1,3 +1,4 @@
+import csv
 import itertools
 from dataclasses import dataclass
 
@@ -35,6 +36,16 @@ class Ingested:
     @property
     def notes(self):
         return "\n".join(self.profile.notes)
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(rows, name="data.csv", header=("text", "label")):
+        with (tmp_path / name).open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([header, *rows])
+        return tmp_path / name
+
+    return write
 
 
 @pytest.fixture

@@ -1,4 +1,3 @@
-import csv
 import json
 import statistics
 from pathlib import Path
@@ -7,19 +6,9 @@ import pytest
 from tfx.components.util import examples_utils
 
 from textmill.components import corpus_ingest
-from textmill.components.ingest import passes, spill, splits
+from textmill.components.ingest import passes, plan, spill, writing
 from textmill.config.errors import InputError
 from textmill.formats.splitting import SPLITS, text_digest
-
-
-@pytest.fixture
-def table(tmp_path):
-    def write(rows, name="data.csv", header=("text", "label")):
-        with (tmp_path / name).open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows([header, *rows])
-        return tmp_path / name
-
-    return write
 
 
 def reviews(count, start=0):
@@ -56,8 +45,8 @@ def test_output_depends_on_neither_input_order_nor_how_work_is_divided(ingest, t
     plain = ingest(data=table(rows))
     monkeypatch.setattr(passes, "TASK_BYTES", 2000)
     monkeypatch.setattr(spill, "_ROW_GROUP_BYTES", 1000)
-    monkeypatch.setattr(splits, "RANGE_BYTES", 20_000)
-    monkeypatch.setattr(splits, "FILE_BYTES", 1000)
+    monkeypatch.setattr(plan, "RANGE_BYTES", 20_000)
+    monkeypatch.setattr(writing, "FILE_BYTES", 1000)
     divided = ingest(data=table(rows[::-1], "reversed.csv"), workers=3)
     assert len(divided.files("train")) > 5
     for split in SPLITS:
@@ -68,10 +57,10 @@ def test_every_row_is_accounted_for(ingest, table):
     odd = [("", "pos"), ("fine", ""), ("", ""), ("same", "pos"), ("Same ", "neg"), ("loud", "POS"), ("once", "rare")]
     path = table(odd + reviews(30))
     result = ingest(data=path)
-    assert result.profile.rows["skipped"] == 3
+    assert result.profile.rows["skipped"] == 4
     assert sum(result.profile.rows.values()) == 37
     assert min(result.profile.rows.values()) >= 2
-    assert list(result.profile.labels["train"]) == ["neg", "pos", "rare"]
+    assert list(result.profile.labels["train"]) == ["neg", "pos"]
     assert sum("same" in result.column(split) and "Same " in result.column(split) for split in SPLITS) == 1
     for note in (
         f"Skipped 2 rows with an empty text ({path}, lines 2, 4).",
@@ -79,7 +68,7 @@ def test_every_row_is_accounted_for(ingest, table):
         f"Kept 1 row whose text repeats another's, in the same split as that one ({path}, line 6).",
         f"Kept 2 rows whose text also occurs with a different label ({path}, lines 5, 6).",
         "Read 'POS' as 'pos'",
-        "too few to learn well: 'rare'",
+        f"Skipped 1 row with a stray label ({path}, line 8).",
     ):
         assert note in result.notes
 

@@ -3,7 +3,6 @@
 import csv
 import json
 
-import numpy as np
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,7 +13,6 @@ from hypothesis import strategies as st
 from textmill.config.sections.data import DataSettings
 from textmill.formats import lines
 from textmill.formats.sources import open_parts
-from textmill.formats.splitting import TEST, TRAIN, VALIDATION, Splitter, hash_places, text_digest, text_digests
 from textmill.formats.tables.rows import read_batches
 
 AWKWARD = "ab ,;\t\"'\\{}[]\né很😀\u2028\x85"
@@ -95,23 +93,3 @@ def test_a_csv_file_is_cut_despite_line_breaks_and_stray_quotes(tmp_path):
     count, rows = read(path, 100)
     assert count > 30
     assert rows == read(path, 1 << 30)[1]
-
-
-def test_the_digest_is_fixed_and_ignores_what_nobody_sees():
-    assert text_digest("A  café\n") == text_digest("a\xa0cafe\u0301") == 0xBCD3609A293A4B84
-
-
-@given(st.lists(st.text("aB  \t\x1c\x7fß\xa0É"), min_size=2))
-def test_digests_in_bulk_are_the_same(texts):
-    assert text_digests(pa.array(texts)[1:]).tolist() == list(map(text_digest, texts[1:]))
-
-
-@given(count=st.integers(10, 300), classes=st.integers(2, 5), seed=st.integers(0, 1000))
-def test_each_split_gets_rows_and_each_class_trains(count, classes, seed):
-    units = np.array([text_digest(f"{seed} {row}") for row in range(count)], np.uint64)
-    places, labels = hash_places(units), np.minimum(np.arange(count), classes - 1)
-    anchors = [int(units[labels == label][places[labels == label].argmin()]) for label in range(classes)]
-    sample = zip(places.tolist(), units.tolist(), strict=True)
-    splits = Splitter.fit(sample, anchors, [VALIDATION, TEST], DataSettings()).assign(places, units)
-    assert set(splits) == {TRAIN, VALIDATION, TEST}
-    assert set(labels[splits == TRAIN]) == set(labels)
