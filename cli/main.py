@@ -57,6 +57,7 @@ def _options(
 
 
 def main() -> None:
+    """Run a verb, and turn any error into a message and an exit status: 2 for bad input, 1 for a fault of ours."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the locale's encoding may lack a label's letters
@@ -67,9 +68,8 @@ def main() -> None:
     except PipelineError as error:
         _fail(f"A step failed. {error}", 1)
     except OSError as error:
-        _fail(
-            f"{error.strerror}{f': {error.filename}' if error.filename else ''}." if error.strerror else str(error), 2
-        )
+        where = f": {error.filename}" if error.filename else ""
+        _fail(f"{error.strerror}{where}." if error.strerror else str(error), 2)
     except Exception as error:
         _fail(f"{type(error).__name__}: {error}\nThis is a fault in textmill; --verbose shows where.", 1)
 

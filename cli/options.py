@@ -45,13 +45,14 @@ def settings_from(
     encoding: str | None,
     text_column: list[str] | None,
     label_column: str | None,
-    more: dict[str, Any] | None = None,
+    own_flags: dict[str, Any] | None = None,
 ) -> Settings:
-    """Flags win over --set, which wins over the file."""
+    """Combine the settings of the command line. Flags win over --set, which wins over the --config file."""
     flags = {
         "data.encoding": encoding,
         "data.text_column": text_column,
         "data.label_column": label_column,
-        **(more or {}),
+        **(own_flags or {}),
     }
-    return read_settings(config, parse_overrides(assignments or []) | {key: v for key, v in flags.items() if v})
+    given_flags = {key: value for key, value in flags.items() if value}
+    return read_settings(config, parse_overrides(assignments or []) | given_flags)

@@ -21,6 +21,7 @@ def console(stderr: bool = False) -> Console:
 
 
 def printable(text: object) -> str:
+    """The text with each control character spelt out as an escape, so that a terminal does not act on it."""
     return CONTROL.sub(lambda found: repr(found[0])[1:-1], str(text))
 
 
@@ -42,10 +43,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         table.add_column(name, overflow="fold")
     for row in rows:
         table.add_row(*map(one_line, row))
-    Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 1000).print(table)
+    width = None if sys.stdout.isatty() else 1000  # in a pipe, keep each row on one line
+    Console(markup=False, highlight=False, emoji=False, width=width).print(table)
 
 
 def command(*words: object) -> str:
+    """A textmill command, quoted so that it can be pasted into a shell."""
     return shlex.join(["textmill", *map(str, words)])
 
 
@@ -55,7 +58,7 @@ def describe_metrics(metrics: dict[str, float]) -> str:
 
 @contextlib.contextmanager
 def quiet_frameworks(verbose: bool) -> Iterator[None]:
-    """TensorFlow's native code writes to descriptor 2 whatever its log level is."""
+    """Silence stderr unless `verbose`, at the descriptor too: TensorFlow's native code ignores its log level."""
     if verbose:
         yield
         return

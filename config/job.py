@@ -10,6 +10,8 @@ WORD2VEC = "word2vec"
 
 
 class Job(Section):
+    """What `train` or `embed` was asked to do: the sources, the workspace, the flags and the settings."""
+
     verb: Literal["train", "embed"]
     out: Path
     data: str
@@ -25,6 +27,7 @@ class Job(Section):
 
     @property
     def kind(self) -> Literal["classifier", "embeddings"]:
+        """The kind of model that the job publishes."""
         return "classifier" if self.verb == "train" else "embeddings"
 
     @property

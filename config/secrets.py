@@ -10,6 +10,7 @@ from .errors import InputError
 SECRET_NAME = re.compile("secret|token|passw|credential|access.?key|api.?key|account.?key|connection.?string", re.I)
 URL_PASSWORD = re.compile(r"://[^/@\s:]*:([^/@\s]+)@")
 NAMED_VALUE = re.compile(r"""(?=(?:^|[^\w.-])([\w.-]+)["']?\s*[=:]\s*["']?([^\s"',}]+))""")
+"""`name=value` or `"name": "value"`. It is a lookahead, so that it also finds pairs inside another's value."""
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 
 
@@ -26,7 +27,9 @@ def expand_variables(options: Sequence[str]) -> list[str]:
 
 def written_secrets(options: Sequence[str]) -> list[str]:
     """The credentials that are spelt out, rather than named as `${NAME}`."""
-    return [secret for secret in find_secrets([VARIABLE.sub("\0", option) for option in options]) if secret != "\0"]
+    stand_in = "\0"
+    without_variables = [VARIABLE.sub(stand_in, option) for option in options]
+    return [secret for secret in find_secrets(without_variables) if secret != stand_in]
 
 
 def secrets_in_use(options: Sequence[str], variables: Sequence[str] = ()) -> list[str]:
@@ -47,6 +50,7 @@ def find_secrets(options: Sequence[str]) -> list[str]:
 
 
 def redact(text: str, secrets: Sequence[str]) -> str:
+    """Hide each secret. Give the longest first, as the functions above do, since one may contain another."""
     for secret in secrets:
         text = text.replace(secret, "***")
     return text

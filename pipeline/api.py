@@ -67,7 +67,10 @@ def make_job(
     push: bool = True,
     **sources: "Source | None",
 ) -> Job:
-    """`sources` are `data` and, for `train`, any of `test`, `validation`, `vectors` and `corpus`."""
+    """Check the settings and describe a run, without starting it.
+
+    `sources` are `data` and, for `train`, any of `test`, `validation`, `vectors` and `corpus`.
+    """
     if isinstance(settings, Settings):
         settings = settings.model_dump()
     base = Path(settings) if isinstance(settings, str | os.PathLike) else settings
@@ -87,7 +90,7 @@ def tfx_pipeline(job: Job, run_id: str) -> "Pipeline":
 
 
 def _as_path(source: Source, out: Path) -> str:
-    """A data frame becomes a Parquet file in the workspace, named after its content so that a rerun is cached."""
+    """The path of a source. A data frame is stored in the workspace, named by its content so that a rerun is cached."""
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
     try:

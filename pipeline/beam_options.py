@@ -13,6 +13,7 @@ OWN_WORKER_CODE = ("--sdk_container_image", "--setup_file", "--requirements_file
 
 
 def beam_options(given: list[str]) -> list[str]:
+    """The user's `runtime.beam_args`, with our defaults for what they leave out."""
     options = list(given)
     if not names_runner(given):
         options.append("--runner=FnApiRunner")  # the DirectRunner's own engine; by default it downloads another
@@ -25,7 +26,8 @@ def names_runner(given: list[str]) -> bool:
     return any(option.startswith("--runner") for option in given)
 
 
-def exchange_options(workspace: Workspace, artifact_root: str | None) -> list[str]:
+def worker_store_options(workspace: Workspace, artifact_root: str | None) -> list[str]:
+    """The options that tell each step of the workspace's own folder under `runtime.artifact_root`."""
     if not artifact_root:
         return []
     store = f"{seen_from_anywhere(artifact_root).rstrip('/')}/{workspace.identity}"
@@ -33,14 +35,15 @@ def exchange_options(workspace: Workspace, artifact_root: str | None) -> list[st
 
 
 def seen_from_anywhere(source: str) -> str:
-    """A worker has a working folder of its own."""
+    """Make a local path absolute, for a reader with another working folder. An address stays as it is."""
     return source if is_remote(source) or source.startswith("tfds:") else str(Path(source).expanduser().absolute())
 
 
 def with_variables(option: str) -> str | placeholder.Placeholder:
-    """TFX fills in `${NAME}` as a step starts, so its value enters neither the pipeline's text nor a cache key."""
-    pieces = VARIABLE.split(option)
+    """Leave each `${NAME}` for TFX to fill in as a step starts, so that its value is never stored."""
+    pieces = VARIABLE.split(option)  # literal text and variables' names, in turn
     if len(pieces) == 1:
         return option
-    filled = [placeholder.environment_variable(piece) if odd % 2 else piece for odd, piece in enumerate(pieces)]
-    return placeholder.join([piece for piece, text in zip(filled, pieces, strict=True) if text])
+    return placeholder.join(
+        [placeholder.environment_variable(piece) if place % 2 else piece for place, piece in enumerate(pieces) if piece]
+    )

@@ -36,7 +36,7 @@ from ..config.secrets import expand_variables
 from ..config.sections.word2vec import GATE_KEYS
 from ..formats.sources import fingerprint
 from ..models.classifiers.networks.registry import features_read_by
-from .beam_options import beam_options, exchange_options, names_runner, seen_from_anywhere, with_variables
+from .beam_options import beam_options, names_runner, seen_from_anywhere, with_variables, worker_store_options
 from .code_digest import code_digest
 from .preflight import vector_file
 from .workspace.history import PIPELINE_NAME
@@ -61,7 +61,7 @@ def build_pipeline(job: Job, run_id: str, steps: Collection[str] | None = None) 
         metadata_connection_config=metadata.sqlite_metadata_connection_config(str(graph.workspace.metadata)),
         components=graph.nodes,
         enable_cache=True,
-        beam_pipeline_args=options + exchange_options(graph.workspace, runtime.artifact_root),
+        beam_pipeline_args=options + worker_store_options(graph.workspace, runtime.artifact_root),
     )
 
 

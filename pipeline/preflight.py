@@ -17,24 +17,15 @@ from .workspace.layout import check_is_folder
 
 
 def check(job: Job) -> None:
-    settings = job.settings
+    """Raise an InputError for whatever the settings, or the start of each source, show to be wrong."""
     check_request(job)
-    expand_variables(settings.runtime.beam_args)
+    expand_variables(job.settings.runtime.beam_args)  # raises if one is not set
     if job.verb == "embed":
-        check_corpus(job.data, settings.data)
-        read_word_tests(settings.word2vec)
-        return
-    data = settings.data
-    check_table(job.data, data, columns=list(filter(None, (data.group_column, data.time_column, data.weight_column))))
-    for source in filter(None, (job.test, job.validation)):
-        check_table(source, settings.data)
-    if job.corpus:
-        check_corpus(job.corpus, settings.data)
-    elif job.vectors and not job.trains_vectors and not is_remote(job.vectors):  # a store may need Beam's options
-        check_vector_file(vector_file(job.vectors), settings.vectors)
-    module, colon, _ = settings.classifier.model.partition(":")
-    if colon and not importlib.util.find_spec(module.partition(".")[0]):
-        raise InputError(f"Cannot find the module {module} of classifier.model. Put its folder on PYTHONPATH.")
+        check_corpus(job.data, job.settings.data)
+        read_word_tests(job.settings.word2vec)
+    else:
+        _check_training_sources(job)
+        _check_own_model_exists(job.settings.classifier.model)
 
 
 def check_request(job: Job) -> None:
@@ -48,10 +39,30 @@ def check_request(job: Job) -> None:
 
 def vector_file(vectors: str) -> str:
     """The file that --vectors means, which may name a workspace."""
-    return str(find_export(Path(vectors), "embeddings") / EXTRA / "vectors.txt") if Path(vectors).is_dir() else vectors
+    if Path(vectors).is_dir():
+        return str(find_export(Path(vectors), "embeddings") / EXTRA / "vectors.txt")
+    return vectors
+
+
+def _check_training_sources(job: Job) -> None:
+    settings = job.settings.data
+    check_table(job.data, settings, columns=[settings.group_column, settings.time_column, settings.weight_column])
+    for source in filter(None, (job.test, job.validation)):
+        check_table(source, settings)
+    if job.corpus:
+        check_corpus(job.corpus, settings)
+    elif job.vectors and not job.trains_vectors and not is_remote(job.vectors):  # a store may need Beam's options
+        check_vector_file(vector_file(job.vectors), job.settings.vectors)
+
+
+def _check_own_model_exists(model: str) -> None:
+    module, colon, _ = model.partition(":")
+    if colon and not importlib.util.find_spec(module.partition(".")[0]):
+        raise InputError(f"Cannot find the module {module} of classifier.model. Put its folder on PYTHONPATH.")
 
 
 def _check_model(job: Job) -> None:
+    """Refuse a model, tokeniser and word vectors that do not go together."""
     classifier, tokenizer = job.settings.classifier, job.settings.text.tokenizer
     has_vectors = bool(job.vectors or job.corpus)
     if job.corpus and job.vectors not in (None, WORD2VEC):

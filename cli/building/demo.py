@@ -1,9 +1,11 @@
+"""`textmill demo`: a whole tour, from raw text to predictions, on data that is already installed."""
+
 from pathlib import Path
 
 from ...pipeline import make_job
 from ...pipeline.workspace.layout import Workspace
 from ...serving import load
-from .. import options as o
+from .. import options
 from ..output import command, print_table, quiet_frameworks, say
 from ..summary import run_and_report
 from .demo_data import write_demo_data
@@ -17,10 +19,10 @@ TEXTS = [
 ]
 
 
-def demo(out: o.Out = Path("textmill-demo"), verbose: o.Verbose = False) -> None:
+def demo(out: options.Out = Path("textmill-demo"), verbose: options.Verbose = False) -> None:
     """Learn which library a docstring comes from. It downloads nothing."""
-    table, corpus = write_demo_data(Workspace.create(out).root / "demo")
-    table, corpus = (out / "demo" / path.name for path in (table, corpus))
+    Workspace.create(out)
+    table, corpus = write_demo_data(out / "demo")
     say(f"Collected docstrings of five installed libraries in {table.parent}.")
     say(f"\n$ {command('embed', corpus, '--out', out)}", "bold")
     run_and_report(make_job("embed", out, data=corpus), as_json=False, verbose=verbose)
@@ -29,5 +31,5 @@ def demo(out: o.Out = Path("textmill-demo"), verbose: o.Verbose = False) -> None
     say(f"\n$ {command('predict', out)} TEXT...", "bold")
     with quiet_frameworks(verbose):
         answers = load(out).predict(TEXTS)
-    rows = ((a["label"], f"{a['confidence']:.3f}", text) for a, text in zip(answers, TEXTS, strict=True))
+    rows = [(answer["label"], f"{answer['confidence']:.3f}", text) for answer, text in zip(answers, TEXTS, strict=True)]
     print_table(["label", "confidence", "text"], rows)

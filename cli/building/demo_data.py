@@ -13,16 +13,15 @@ NOT_PROSE = re.compile(r">>>|```|-----|=====|::|\(\)\n| : |\n\s*\w+: ")
 
 
 def write_demo_data(folder: Path) -> tuple[Path, Path]:
-    """A labelled table, and a corpus of the paragraphs that the table leaves over."""
+    """Write a labelled table, and a corpus of the paragraphs that the table leaves over. Returns their paths."""
     rows, corpus, shuffler = [], [], random.Random(0)
     for package, label in LIBRARIES.items():
         paragraphs = _paragraphs(package)
         shuffler.shuffle(paragraphs)
-        prose = [text for text in paragraphs if 80 <= len(text) <= 800 and not NOT_PROSE.search(text)][
-            :ROWS_PER_LIBRARY
-        ]
-        rows += [(" ".join(text.split()), label) for text in prose]
-        corpus += sorted(" ".join(text.split()) for text in set(paragraphs) - set(prose) if ">>>" not in text)
+        labelled = list(filter(_is_prose, paragraphs))[:ROWS_PER_LIBRARY]
+        left_over = set(paragraphs) - set(labelled)
+        rows += [(_on_one_line(text), label) for text in labelled]
+        corpus += sorted(_on_one_line(text) for text in left_over if ">>>" not in text)
     shuffler.shuffle(corpus)
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "docstrings.csv").open("w", encoding="utf-8", newline="") as file:
@@ -31,13 +30,21 @@ def write_demo_data(folder: Path) -> tuple[Path, Path]:
     return folder / "docstrings.csv", folder / "corpus.txt"
 
 
+def _is_prose(paragraph: str) -> bool:
+    return 80 <= len(paragraph) <= 800 and not NOT_PROSE.search(paragraph)
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def _paragraphs(package: str) -> list[str]:
-    """Read from the source files, which is far quicker than importing them."""
+    """The distinct paragraphs of a package's docstrings. Reading its files is far quicker than importing them."""
     spec = importlib.util.find_spec(package)
     assert spec and spec.origin
     root, found = Path(spec.origin).parent, {}
     for file in sorted(root.rglob("*.py")):
         if "test" not in str(file.relative_to(root)):
             for docstring in DOCSTRING.findall(file.read_text("utf-8", "replace")):
-                found.update({" ".join(text.split()): text.strip() for text in re.split(r"\n\s*\n", docstring)})
+                found.update({_on_one_line(text): text.strip() for text in re.split(r"\n\s*\n", docstring)})
     return [text for text in found.values() if text]

@@ -1,3 +1,5 @@
+"""`textmill rollback`: serve an earlier version again."""
+
 from typing import Annotated
 
 from typer import Argument, Option
@@ -6,16 +8,16 @@ from ...config.errors import InputError
 from ...formats.records.manifest import Kind
 from ...pipeline.workspace.layout import Workspace
 from ...serving.store import KINDS, Store
-from .. import options as o
+from .. import options
 from ..output import command, print_json, say
 
 
 def rollback(
-    folder: o.WorkspaceDir,
+    folder: options.WorkspaceDir,
     version: Annotated[int | None, Argument(help="The version to restore.", show_default="the one before")] = None,
     model: Annotated[Kind | None, Option(help="Which model.", show_default="the classifier, if there is one")] = None,
     release: Annotated[bool, Option("--release", help="End the hold, so that runs publish again.")] = False,
-    as_json: o.Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Serve an earlier version again, and hold it until you release it."""
     if release and version is not None:

@@ -1,15 +1,17 @@
+"""`textmill runs`: the history of a workspace."""
+
 from typing import TYPE_CHECKING, Any
 
 from ...pipeline.workspace.layout import Workspace
 from ...serving.store import KINDS, Store
-from .. import options as o
+from .. import options
 from ..output import describe_metrics, print_json, print_table, quiet_frameworks, say
 
 if TYPE_CHECKING:
     from ...pipeline.workspace.history import Run
 
 
-def runs(folder: o.WorkspaceDir, as_json: o.Json = False, verbose: o.Verbose = False) -> None:
+def runs(folder: options.WorkspaceDir, as_json: options.Json = False, verbose: options.Verbose = False) -> None:
     """List each run with its data, settings, scores and verdict, and say what is served."""
     workspace = Workspace.open(folder)
     with quiet_frameworks(verbose):

@@ -1,3 +1,5 @@
+"""`textmill neighbors`: the words nearest to a word in the served word vectors."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -6,18 +8,18 @@ from typer import Argument, Option
 from ...formats.records.manifest import EXTRA
 from ...formats.vectors import WordVectors
 from ...serving.store import find_export
-from .. import options as o
+from .. import options
 from ..output import one_line, print_json
 
 Count = Annotated[int, Option("--count", "-n", min=1, metavar="N", help="How many words to show.")]
 
 
 def neighbors(
-    folder: o.ModelDir,
+    folder: options.ModelDir,
     word: Annotated[str, Argument(metavar="WORD", help="A word of the corpus.")],
     count: Count = 10,
-    as_json: o.Json = False,
-    verbose: o.Verbose = False,
+    as_json: options.Json = False,
+    verbose: options.Verbose = False,
 ) -> None:
     """Show the words nearest to a word, with their cosine similarity."""
     print_words(served_vectors(folder).neighbors(word, count), as_json)

@@ -19,13 +19,15 @@ BATCH_ROWS = 4096
 
 def parquet_files(patterns: Iterable[str]) -> list[str]:
     """The files behind TFX's `FOLDER/*` patterns. Listing the folder spares its name from being read as a glob."""
-    folders = [pattern.removesuffix("/*") for pattern in patterns]
-    return [
-        f"{folder}/{name}" for folder in folders for name in sorted(fileio.listdir(folder)) if name.endswith(".parquet")
-    ]
+    files = []
+    for pattern in patterns:
+        folder = pattern.removesuffix("/*")
+        files += [f"{folder}/{name}" for name in sorted(fileio.listdir(folder)) if name.endswith(".parquet")]
+    return files
 
 
 def split_files(examples: Artifact, split: str) -> list[str]:
+    """The Parquet files of one split of an Examples artifact."""
     return parquet_files([artifact_utils.get_split_uri([examples], split)])
 
 
@@ -35,6 +37,7 @@ def read_table(path: str, columns: list[str] | None = None) -> pa.Table:
 
 
 def row_groups(paths: Iterable[str], columns: list[str] | None = None) -> Iterator[pa.Table]:
+    """Read Parquet files one row group at a time, so that memory stays flat."""
     for path in paths:
         with FileSystems.open(path) as file:
             parquet = pq.ParquetFile(file)
@@ -42,12 +45,14 @@ def row_groups(paths: Iterable[str], columns: list[str] | None = None) -> Iterat
 
 
 def text_batches(table: pa.Table) -> Iterator[pa.RecordBatch]:
-    """Runs of rows with about a megabyte of text each."""
-    rows = table.num_rows * BATCH_BYTES // max(table["text"].nbytes, 1)
-    yield from (batch for batch in table.combine_chunks().to_batches(min(max(rows, 1), BATCH_ROWS)) if batch.num_rows)
+    """Cut a table into batches with about a megabyte of text each."""
+    rows_that_fit = table.num_rows * BATCH_BYTES // max(table["text"].nbytes, 1)
+    batch_rows = min(max(rows_that_fit, 1), BATCH_ROWS)
+    yield from (batch for batch in table.combine_chunks().to_batches(batch_rows) if batch.num_rows)
 
 
 def export_folder(model: Artifact) -> Path:
+    """The SavedModel inside a Model artifact."""
     return Path(path_utils.serving_model_dir(model.uri))
 
 

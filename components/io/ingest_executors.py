@@ -18,11 +18,11 @@ class _WritesToStore(BaseBeamExecutor):
     """An ingest step can write to any address. Point its outputs at the store while it runs, then fetch them."""
 
     def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
-        exchange = WorkerStore.of(self._beam_pipeline_args)
+        worker_store = WorkerStore.of(self._beam_pipeline_args)
         folders = {key: output.uri for key, (output,) in output_dict.items()}
         with ExitStack() as stack:
             for (output,) in output_dict.values():
-                output.uri = stack.enter_context(exchange.receiving(output.uri))
+                output.uri = stack.enter_context(worker_store.receiving(output.uri))
             super().Do(input_dict, output_dict, exec_properties)
         for key, (output,) in output_dict.items():  # by key, as TFX has swapped the artifacts for copies
             output.uri = folders[key]

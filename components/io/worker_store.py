@@ -19,12 +19,15 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from ...config.errors import InputError
-from ...formats import storage
+from ...formats import durable, storage
 
-PARALLEL_COPIES, COPY_BYTES = 8, 8 << 20
+PARALLEL_COPIES = 8
+COPY_BYTES = 8 << 20
 
 
 class _Options(PipelineOptions):
+    """Our own Beam options. Overriding this hook is how Beam documents adding them."""
+
     @classmethod
     def _add_argparse_args(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--textmill_workspace", default="")
@@ -33,45 +36,52 @@ class _Options(PipelineOptions):
 
 @dataclass(frozen=True)
 class WorkerStore:
+    """Where Beam's workers find the workspace's files, and the copying that keeps both sides in step."""
+
     workspace: str = ""
     store: str = ""
+    """The folder or address that mirrors the workspace. Empty if the workers see the workspace itself."""
 
     def beam_args(self) -> list[str]:
-        """TFX hands Beam's options to every executor that has workers, so the exchange travels among them."""
+        """The store as Beam options, which TFX hands to every executor that has workers."""
         return [f"--textmill_workspace={self.workspace}", f"--textmill_store={self.store}"]
 
     @classmethod
     def of(cls, beam_args: Sequence[str]) -> Self:
+        """The store that an executor's Beam options name."""
         options = _Options(list(beam_args))
         FileSystems.set_options(options)  # they may hold the store's endpoint and credentials
         return cls(options.textmill_workspace, options.textmill_store)
 
     @property
     def opens_in_tensorflow(self) -> bool:
-        return not storage.is_remote(self.store) or self.store.partition(":")[0] in tf.io.gfile.get_registered_schemes()
+        """Whether TensorFlow's own file system can read the store."""
+        scheme = self.store.partition(":")[0]
+        return not storage.is_remote(self.store) or scheme in tf.io.gfile.get_registered_schemes()
 
     def address(self, path: str | Path) -> str:
+        """Where workers find a path of the workspace."""
         return f"{self.store}/{Path(path).relative_to(self.workspace)}" if self.store else str(path)
 
     def send(self, folder: str | Path, *, may_change: bool = False) -> str:
-        """The address at which workers can read a folder. An artifact never changes, so its earlier copy will do."""
+        """Copy a folder to the store and return its address. Unless it `may_change`, files already there are kept."""
         address = self.address(folder)
         if self.store:
-            with self._explained():
+            with self._explaining_errors():
                 if may_change:
                     storage.delete_folder(address)
-                there = _sizes(address)
+                stored = _sizes(address)
                 files = {str(file.relative_to(folder)): file for file in Path(folder).rglob("*") if file.is_file()}
-                missing = [name for name, file in files.items() if there.get(name) != file.stat().st_size]
-                _each(lambda name: _copy(f"{folder}/{name}", f"{address}/{name}"), missing)
+                missing = [name for name, file in files.items() if stored.get(name) != file.stat().st_size]
+                _in_parallel(lambda name: _copy(f"{folder}/{name}", f"{address}/{name}"), missing)
         return address
 
     @contextmanager
     def receiving(self, folder: str | Path) -> Iterator[str]:
-        """The address at which workers fill a folder. What they wrote is fetched at the end."""
+        """Give the address at which workers fill a folder, and fetch what they wrote when the block ends."""
         address = self.address(folder)
         if self.store:
-            with self._explained():
+            with self._explaining_errors():
                 storage.delete_folder(address)  # a killed attempt's files
         yield address
         if self.store:
@@ -79,7 +89,7 @@ class WorkerStore:
 
     @contextmanager
     def scratch(self, folder: str) -> Iterator[str]:
-        """The address of a temporary folder that TFX itself removes from the workspace."""
+        """Give the address of a temporary folder, and delete it there afterwards. TFX deletes the local one."""
         try:
             yield self.address(folder)
         finally:
@@ -87,7 +97,7 @@ class WorkerStore:
                 storage.delete_folder(self.address(folder))
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -109,16 +119,20 @@ def local_copy(address: str) -> Iterator[str]:
 
 
 def _fetch(address: str, folder: Path) -> None:
-    def fetch(name: str) -> None:
-        _copy(f"{address}/{name}", draft := f"{folder}/{name}.draft")
-        Path(draft).replace(folder / name)
+    """Copy every file at an address into a local folder."""
 
-    _each(fetch, list(_sizes(address)))
+    def fetch(name: str) -> None:
+        with durable.replacing(folder / name) as draft:
+            _copy(f"{address}/{name}", str(draft))
+
+    _in_parallel(fetch, list(_sizes(address)))
 
 
 def _sizes(address: str) -> dict[str, int]:
+    """The size of each file at an address, by its relative name."""
     if not storage.is_remote(address):
-        return {str(f.relative_to(address)): f.stat().st_size for f in Path(address).rglob("*") if f.is_file()}
+        local = filter(Path.is_file, Path(address).rglob("*"))
+        return {str(file.relative_to(address)): file.stat().st_size for file in local}
     (found,) = FileSystems.match([f"{address}/**"])
     files = [file for file in found.metadata_list if not file.path.endswith("/")]
     return {file.path.removeprefix(f"{address}/"): file.size_in_bytes for file in files}
@@ -129,6 +143,6 @@ def _copy(source: str, target: str) -> None:
         shutil.copyfileobj(reader, writer, COPY_BYTES)
 
 
-def _each(work: Callable[[str], None], names: list[str]) -> None:
+def _in_parallel(work: Callable[[str], None], names: list[str]) -> None:
     with ThreadPoolExecutor(PARALLEL_COPIES) as pool:
         list(pool.map(work, names))

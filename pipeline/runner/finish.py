@@ -9,6 +9,7 @@ from ..workspace.layout import Workspace
 
 
 def finish(job: Job, run_id: str) -> Result:
+    """Gather the result of a run whose steps are done, write its report, and clean up if the settings ask."""
     workspace = Workspace(job.out)
     run = History(workspace).run(run_id)
     result = Result.of(run, workspace)

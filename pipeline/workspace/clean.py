@@ -1,49 +1,63 @@
 """Frees what old runs left behind."""
 
-import shutil
 from pathlib import Path
 
 from ...serving.store import KINDS, Store
-from .history import History
+from .history import History, Run
 from .layout import Workspace
 
 EARLIER_VERSIONS = 3
+GRACE_SECONDS = 3600
 
 
 def clean(workspace: Workspace, keep: int) -> int:
-    """Keep the last `keep` finished runs of each verb and any after them. Returns the bytes freed.
+    """Delete what only runs before the last `keep` finished ones of each verb need. Returns the bytes freed.
 
     The caller holds the workspace's lock. ML Metadata keeps its record of every run.
     """
-    runs, kept = History(workspace).runs(), []
-    for verb in ("train", "embed"):
-        own = [run for run in runs if run.verb == verb]
-        finished = [place for place, run in enumerate(own) if run.outcome != "unfinished"]
-        kept += own[finished[-keep] if len(finished) >= keep else 0 :]
-    # Compared by their last three parts, so that a workspace that has moved keeps its own copies.
-    used = {Path(a.uri).parts[-3:] for run in kept for step in run.steps.values() for a in step.outputs.values()}
-    oldest = min((run.started.timestamp() for run in kept), default=0)
+    runs = History(workspace).runs()
+    kept = _latest(runs, "train", keep) + _latest(runs, "embed", keep)
+    dropped_ids = {run.id for run in runs} - {run.id for run in kept}
+    old_logs = [log for log in workspace.logs.glob("*") if log.stem in dropped_ids]
+    unneeded = [*_unused_outputs(workspace, kept), *_old_inputs_and_checkpoints(workspace, kept), *old_logs]
+    freed = sum(map(_size, unneeded))
+    for path in unneeded:
+        workspace.discard(path)
+    return freed + _remove_old_versions(workspace, max(keep, EARLIER_VERSIONS))
 
-    outputs = workspace.artifacts.glob("*/*/*")
-    ours = (workspace.checkpoints, workspace.inputs)
-    doomed = [p for p in outputs if p.parents[1] not in ours and p.parts[-3:] not in used]
-    doomed += [p for folder in ours for p in folder.glob("*") if p.stat().st_mtime < oldest - 3600]
-    dropped = {run.id for run in runs} - {run.id for run in kept}
-    doomed += [log for log in workspace.logs.glob("*") if log.stem in dropped]
-    trained = {parts[-1] for parts in used}
-    doomed += [p for p in workspace.tensorboard.glob("*/*") if p.name.isdecimal() and p.name not in trained]
 
-    trash = workspace.artifacts / ".trash"
-    freed = sum(map(_size, doomed))
-    for path in dict.fromkeys(doomed):
-        shutil.rmtree(trash, ignore_errors=True)
-        if path.is_dir():
-            path.rename(trash)  # TFX would take a half-deleted artifact for a cached one
-        else:
-            path.unlink(missing_ok=True)
-    shutil.rmtree(trash, ignore_errors=True)
-    for store in (Store(workspace.root, kind) for kind in KINDS):
-        for version in store.versions()[: -1 - max(keep, EARLIER_VERSIONS)]:
+def _latest(runs: list[Run], verb: str, count: int) -> list[Run]:
+    """The last `count` finished runs of a verb, with the unfinished ones among and after them."""
+    of_verb = [run for run in runs if run.verb == verb]
+    finished = [place for place, run in enumerate(of_verb) if run.outcome != "unfinished"]
+    return of_verb[finished[-count] :] if len(finished) >= count else of_verb
+
+
+def _unused_outputs(workspace: Workspace, kept: list[Run]) -> list[Path]:
+    """The artifacts and TensorBoard curves of steps that no kept run made or reused."""
+    artifacts = [artifact for run in kept for step in run.steps.values() for artifact in step.outputs.values()]
+    used = {Path(artifact.uri).parts[-3:] for artifact in artifacts}  # node, output and execution id
+    execution_ids = {parts[-1] for parts in used}
+    curves = [path for path in workspace.tensorboard.glob("*/*") if path.name.isdecimal()]
+    return [
+        *(path for path in workspace.step_outputs() if path.parts[-3:] not in used),
+        *(path for path in curves if path.name not in execution_ids),
+    ]
+
+
+def _old_inputs_and_checkpoints(workspace: Workspace, kept: list[Run]) -> list[Path]:
+    """No artifact lists these, so they go by age. A data frame is stored shortly before its run starts."""
+    cutoff = min((run.started.timestamp() for run in kept), default=0) - GRACE_SECONDS
+    paths = [*workspace.checkpoints.glob("*"), *workspace.inputs.glob("*")]
+    return [path for path in paths if path.stat().st_mtime < cutoff]
+
+
+def _remove_old_versions(workspace: Workspace, earlier: int) -> int:
+    """Leave the served version of each model and so many `earlier` ones. Returns the bytes freed."""
+    freed = 0
+    for kind in KINDS:
+        store = Store(workspace.root, kind)
+        for version in store.versions()[: -(earlier + 1)]:
             freed += _size(version.path)
             store.remove(version)
     return freed

@@ -5,6 +5,7 @@ import hashlib
 import json
 import math
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +33,7 @@ OUR_NAMES = (
 
 
 def check_is_folder(root: Path) -> None:
+    """Refuse an address such as s3://bucket as the workspace."""
     if re.match(r"[a-z][a-z0-9]+:/", str(root)):
         raise InputError(
             "--out must be a local or mounted folder, as the workspace needs SQLite and atomic renames. "
@@ -40,6 +42,8 @@ def check_is_folder(root: Path) -> None:
 
 
 class Workspace:
+    """The paths inside a workspace, and its lock. `open` and `create` also check what the folder holds."""
+
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self.artifacts = self.root / "artifacts"
@@ -53,6 +57,7 @@ class Workspace:
 
     @classmethod
     def open(cls, root: Path) -> Self:
+        """Open an existing workspace, writing nothing."""
         try:
             version = json.loads((root / MARKER).read_bytes())["format"]
         except (FileNotFoundError, NotADirectoryError):
@@ -89,11 +94,26 @@ class Workspace:
         origin = ascii([str(self.root), (self.root / MARKER).stat().st_mtime_ns])
         return f"workspace-{hashlib.sha256(origin.encode()).hexdigest()[:12]}"
 
+    def step_outputs(self) -> list[Path]:
+        """What the steps have written, as artifacts/NODE/OUTPUT/ID."""
+        outputs = self.artifacts.glob("[!.]*/*/*")
+        return [path for path in outputs if path.parents[1] not in (self.checkpoints, self.inputs)]
+
+    def discard(self, path: Path) -> None:
+        """Delete a file or a folder, such that a killed command leaves no half-deleted folder under its name."""
+        if path.is_dir():
+            trash = self.artifacts / ".trash"
+            shutil.rmtree(trash, ignore_errors=True)
+            shutil.rmtree(path.rename(trash), ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
+
     @contextmanager
     def lock(self, run_id: str | None = None) -> Iterator[int]:
-        """One writer at a time. The system frees the lock when all who hold its descriptor have ended in any way.
+        """Be the only writer. Gives the lock's descriptor, for a child process to inherit.
 
-        Only the run that has the lease gets the lock while that lasts.
+        The system frees the lock when all who hold it have ended, in any way. While a Kubeflow run has a lease,
+        only that `run_id` gets the lock.
         """
         with (self.root / ".lock").open("a") as file:
             try:
@@ -106,7 +126,9 @@ class Workspace:
             yield file.fileno()
 
     def _end_other_lease(self, run_id: str | None) -> None:
-        if not (lease := Lease.read(self.lease)) or lease.run_id == run_id:
+        """Remove another run's lease if it has expired, and raise if it has not."""
+        lease = Lease.read(self.lease)
+        if not lease or lease.run_id == run_id:
             return
         if lease.seconds_left > 0:
             raise InputError(

@@ -10,6 +10,8 @@ from ...formats import durable
 
 
 class Lease(BaseModel):
+    """Which run has the workspace, and for how long."""
+
     run_id: str
     until: float
     """In Unix time. Past it anyone may take the workspace; the run may still go on if nobody has."""
@@ -27,5 +29,5 @@ class Lease(BaseModel):
 
 
 def grant(file: Path, run_id: str, seconds: float) -> None:
-    """The caller holds the workspace's lock."""
+    """Give a run the workspace for so many seconds from now. The caller holds the workspace's lock."""
     durable.write_text(file, Lease(run_id=run_id, until=time.time() + seconds).model_dump_json())
