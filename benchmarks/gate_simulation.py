@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from textmill.components.gate import rules
+from textmill.components.gate.statistics import Change
 from textmill.config.sections.gate import GateSettings
 from textmill.models.outcomes import Outcomes
 
@@ -30,7 +31,7 @@ def is_refused(rows: int, classes: int, drop: float, random: np.random.Generator
         for answers in (np.where(case < 2, truth, mistake), np.where(case % 2 == 0, truth, mistake))
     )
     changes, settings = (
-        [rules.Change.between(served, candidate, metric) for metric in ("accuracy", "macro_f1")],
+        {metric: Change.in_metric(served, candidate, metric) for metric in ("accuracy", "macro_f1")},
         GateSettings(),
     )
     return any(rules.worse_scores(changes, {}, settings)) or any(rules.collapsed_classes(served, candidate, settings))

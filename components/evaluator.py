@@ -76,7 +76,7 @@ class Executor(BaseBeamExecutor):
 
 
 class Spec(ComponentSpec):
-    PARAMETERS = {name: ExecutionParameter(type=str) for name in ("workspace", "settings", "run_id")}  # noqa: RUF012
+    PARAMETERS = {name: ExecutionParameter(type=str) for name in ("workspace", "settings", "run_id", "recipe")}  # noqa: RUF012
     INPUTS = {  # noqa: RUF012
         "examples": ChannelParameter(type=standard_artifacts.Examples),
         "model": ChannelParameter(type=standard_artifacts.Model),
@@ -93,10 +93,20 @@ class Evaluator(BaseBeamComponent):
     SPEC_CLASS = Spec
     EXECUTOR_SPEC = BeamExecutorSpec(Executor)
 
-    def __init__(self, examples: BaseChannel, model: BaseChannel, workspace: str, settings: str, run_id: str) -> None:
+    def __init__(
+        self, examples: BaseChannel, model: BaseChannel, workspace: str, settings: str, run_id: str, recipe: str = "{}"
+    ) -> None:
         outputs = {name: Channel(type=parameter.type) for name, parameter in Spec.OUTPUTS.items()}
         super().__init__(
-            Spec(examples=examples, model=model, workspace=workspace, settings=settings, run_id=run_id, **outputs)
+            Spec(
+                examples=examples,
+                model=model,
+                workspace=workspace,
+                settings=settings,
+                run_id=run_id,
+                recipe=recipe,
+                **outputs,
+            )
         )
 
 

@@ -52,7 +52,9 @@ def Pusher(
     else:
         forced = bool(verdict.reasons)
         outcome = "forced" if forced else "published"
-        record = Record(graph_digest=file_digest(export / GRAPH), run_id=run_id, forced=forced, memory=verdict.memory)
+        record = Record(
+            graph_digest=file_digest(export / GRAPH), run_id=run_id, forced=forced, memory=verdict.memory.model_dump()
+        )
         served = store.publish(record, fill)
 
     pushed_model.set_string_custom_property("outcome", outcome)

@@ -8,47 +8,77 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
-from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
+from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 CALIBRATION_BINS = 15
 
 
-def label_matrix(rows: pa.Array | pa.ChunkedArray, labels: Sequence[str]) -> sparse.csr_array:
-    """[rows, labels] from lists of names. A name outside `labels` is left out."""
+def label_matrix(
+    rows: pa.Array | pa.ChunkedArray, labels: Sequence[str], values: np.ndarray | None = None
+) -> sparse.csr_array:
+    """Turn each row's list of label names into 0s and 1s [rows, labels]. A name outside `labels` is left out.
+
+    `values` gives a number for each name of the flattened `rows`, to use in place of 1.
+    """
     columns = pc.index_in(pc.list_flatten(rows), pa.array(labels, pa.string()))
-    places = pc.list_parent_indices(rows).filter(columns.is_valid()).to_numpy(), columns.drop_null().to_numpy()
-    return sparse.csr_array((np.ones(len(places[0]), np.int8), places), (len(rows), len(labels)))
+    known = columns.is_valid().to_numpy(zero_copy_only=False)
+    places = pc.list_parent_indices(rows).to_numpy()[known], columns.drop_null().to_numpy()
+    marks = np.ones(known.sum(), np.int8) if values is None else values[known]
+    return sparse.csr_array((marks, places), (len(rows), len(labels)))
 
 
 @dataclass(frozen=True)
 class Outcomes:
+    """One classifier's answers to some labelled rows."""
+
     labels: Sequence[str]
     truth: sparse.csr_array
-    """[rows, labels] of 0 and 1, like `chosen`."""
+    """[rows, labels]: 1 where the row has the label."""
     chosen: sparse.csr_array
+    """[rows, labels]: 1 where the classifier gave the label."""
     top: np.ndarray
+    """[rows]: the place in `labels` of the highest score."""
     confidence: np.ndarray
+    """[rows]: that score."""
     accepted: np.ndarray
+    """[rows]: false where the classifier abstained."""
 
     def __len__(self) -> int:
         return len(self.top)
 
     def where(self, rows: np.ndarray) -> Self:
+        """The rows that are true in a mask [rows]."""
         arrays = (self.truth, self.chosen, self.top, self.confidence, self.accepted)
         return type(self)(self.labels, *(array[np.flatnonzero(rows)] for array in arrays))
 
     @property
+    def hits(self) -> sparse.csr_array:
+        """[rows, labels]: 1 where a label is both true and chosen."""
+        return self.truth * self.chosen
+
+    @property
+    def all_right(self) -> np.ndarray:
+        """[rows]: whether the chosen labels are exactly the true ones."""
+        return abs(self.truth - self.chosen).sum(1) == 0
+
+    @property
     def top_is_right(self) -> np.ndarray:
+        """[rows]: whether the label with the highest score is among the true ones."""
         return self.truth[np.arange(len(self)), self.top] > 0
 
     def score(self, metric: str) -> float:
-        """Macro-F1 averages over the classes that these rows have. For many labels, accuracy means all are right."""
+        """The `accuracy`, `macro_f1` or `micro_f1` of these rows.
+
+        Macro-F1 averages over the classes that the rows have. Accuracy counts a row only if all its labels are right.
+        """
         if metric == "accuracy":
-            return float(accuracy_score(self.truth, self.chosen))
+            return float(self.all_right.mean())
         classes = np.flatnonzero(self.truth.sum(0)) if metric == "macro_f1" else None
-        return float(f1_score(self.truth, self.chosen, labels=classes, average=metric[:5], zero_division=0))
+        average = metric.removesuffix("_f1")
+        return float(f1_score(self.truth, self.chosen, labels=classes, average=average, zero_division=0))
 
     def per_class(self) -> dict[str, dict[str, float]]:
+        """Each label's precision, recall, F1 and number of rows."""
         columns = precision_recall_fscore_support(self.truth, self.chosen, zero_division=0)
         names = ("precision", "recall", "f1", "rows")
         return {
@@ -58,15 +88,16 @@ class Outcomes:
 
     def calibration(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The rows, mean confidence and accuracy of each bin of confidence that has rows."""
-        bins = np.minimum(np.nan_to_num(self.confidence) * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
-        rows = np.bincount(bins)
-        confidence, right = (
-            np.bincount(bins, sums)[rows > 0] for sums in (np.nan_to_num(self.confidence), self.top_is_right)
-        )
-        return rows[rows > 0], confidence / rows[rows > 0], right / rows[rows > 0]
+        confidence = np.nan_to_num(self.confidence)
+        bins = np.minimum(confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+        rows, confidence_sums, right = (np.bincount(bins, weights) for weights in (None, confidence, self.top_is_right))
+        used = rows > 0
+        return rows[used], confidence_sums[used] / rows[used], right[used] / rows[used]
 
     def metrics(self, multi_label: bool = False, abstains: bool = False) -> dict[str, float]:
-        scores = {name: self.score(name) for name in ["accuracy", "macro_f1", *["micro_f1"] * multi_label]}
+        """Every score that a run reports for this kind of classifier."""
+        names = ["accuracy", "macro_f1", "micro_f1"] if multi_label else ["accuracy", "macro_f1"]
+        scores = {name: self.score(name) for name in names}
         rows, confidence, accuracy = self.calibration()
         scores["calibration_error"] = float(np.average(abs(confidence - accuracy), weights=rows))
         if abstains:
@@ -74,14 +105,3 @@ class Outcomes:
             if self.accepted.any():
                 scores["accepted_precision"] = float(self.top_is_right[self.accepted].mean())
         return scores
-
-    def influence(self, metric: str) -> np.ndarray:
-        """Each row's first-order effect on the score. Two models' differences give their paired standard error."""
-        hits, marks = self.truth * self.chosen, self.truth + self.chosen
-        if metric == "accuracy":
-            return (2 * hits.sum(1) == marks.sum(1)).astype(float)
-        if metric == "micro_f1":
-            return (2 * hits.sum(1) - self.score(metric) * marks.sum(1)) * len(self) / marks.sum()
-        present = self.truth.sum(0) > 0
-        weight = present / np.maximum(marks.sum(0), 1)
-        return (hits @ (2 * weight) - marks @ (2 * hits.sum(0) * weight**2)) * len(self) / present.sum()

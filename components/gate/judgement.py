@@ -11,12 +11,13 @@ from ...config.sections.gate import GateSettings
 from ...formats.records.digests import model_digest
 from ...formats.records.manifest import ClassifierManifest, Manifest
 from ...formats.records.profile import DataProfile
-from ...formats.records.verdict import Verdict
+from ...formats.records.verdict import Memory, Verdict
 from ...models.outcomes import Outcomes
 from ...serving import probe
 from ...serving.store import Version
 from . import drift, rules
 from .answers import all_labels, outcomes_of
+from .statistics import Change
 
 DIGESTS = "trained_on.npy"
 START_AFRESH = "To start afresh, run once with --force or use a new --out folder."
@@ -52,7 +53,7 @@ class Judgement:
         if non_finite := int(np.isnan(self.outcomes.confidence).sum()):
             return Verdict(reasons=[f"The scores of {non_finite:,} test rows are not finite numbers."], broken=True)
         verdict = Verdict(metrics=self.outcomes.metrics(self.manifest.multi_label, self.manifest.abstains))
-        verdict.memory["data"] = drift.describe_data(self.profile, drift.unknown_rate(self.export, self.sample))
+        verdict.memory.data = drift.summarise(self.profile, drift.unknown_rate(self.export, self.sample))
         verdict.reasons += rules.no_better_than_guessing(self.outcomes, self.metrics[0], self.settings)
         for floor in self.settings.floors:
             cells = self.test[f"column:{floor.column}"].to_numpy() if floor.column else None
@@ -70,7 +71,7 @@ class Judgement:
         if problem := self.failure(served.path):
             yield f"{name} cannot be compared with, as {problem}. {START_AFRESH}"
             return
-        old, memory = Manifest.read(served.path), served.record.memory
+        old, memory = Manifest.read(served.path), Memory.model_validate(served.record.memory)
         if old.kind != self.manifest.kind or not _outputs(old) <= _outputs(self.manifest):
             missing = ", ".join(sorted(_outputs(old) - _outputs(self.manifest)))
             yield f"{name} is incompatible: its clients may read `{missing}`, which the new model lacks. {START_AFRESH}"
@@ -80,9 +81,10 @@ class Judgement:
             return
 
         yield from rules.vanished_labels(old.labels, self.manifest.labels)
-        if then := memory.get("data"):
-            now = verdict.memory["data"]
-            yield from rules.shrunk_data(then["rows"], now["rows"], self.settings)
+        if then := memory.data:
+            now = verdict.memory.data
+            assert now
+            yield from rules.shrunk_data(then.rows, now.rows, self.settings)
             moved = list(drift.what_moved(then, now, drift.unknown_rate(served.path, self.sample)))
             verdict.notes += moved or ["No drift in label shares, text lengths or unknown words."]
 
@@ -99,16 +101,17 @@ class Judgement:
             outcomes_of(self.test["labels"], answers, labels).where(fair)
             for answers in (self.score(served.path), self.answers)
         )
-        changes = [rules.Change.between(before, after, metric) for metric in self.metrics]
-        shortfalls = memory.get("shortfalls", {})
+        changes = {metric: Change.in_metric(before, after, metric) for metric in self.metrics}
+        shortfalls = memory.shortfalls
         worse = list(rules.worse_scores(changes, shortfalls, self.settings))
         yield from worse
         yield from rules.collapsed_classes(before, after, self.settings)
 
         verdict.served_metrics = before.metrics(old.multi_label, old.abstains)
-        verdict.notes.append(f"Against version {served.number}, on {len(after):,} test rows new to both: {changes[0]}.")
+        main = rules.describe(self.metrics[0], changes[self.metrics[0]])
+        verdict.notes.append(f"Against version {served.number}, on {len(after):,} test rows new to both: {main}.")
         if not worse:  # a fall that is published all the same was forced, and sets a new standard
-            verdict.memory["shortfalls"] = {c.metric: max(0, shortfalls.get(c.metric, 0) + c.drop) for c in changes}
+            verdict.memory.shortfalls = {m: max(0, shortfalls.get(m, 0) + c.drop) for m, c in changes.items()}
 
 
 def _outputs(manifest: Manifest) -> set[str]:

@@ -1,55 +1,38 @@
 """The reasons to refuse a classifier, each a sentence with its figures."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 
 from ...config.sections.gate import Floor, GateSettings
 from ...models.outcomes import Outcomes
+from .statistics import Change
 
-ONE_SIDED_95, TWO_SIDED_95 = 1.645, 1.96
+ONE_SIDED_95 = 1.645
 NAMES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "micro_f1": "Micro-F1", "f1": "F1"}
 LISTED = 5
 
 
-@dataclass(frozen=True)
-class Change:
-    """How far a score fell between two models, on the same rows."""
-
-    metric: str
-    before: float
-    after: float
-    standard_error: float
-
-    @classmethod
-    def between(cls, before: Outcomes, after: Outcomes, metric: str) -> "Change":
-        error = np.std(before.influence(metric) - after.influence(metric)) / np.sqrt(len(after))
-        return cls(metric, before.score(metric), after.score(metric), float(error))
-
-    @property
-    def drop(self) -> float:
-        return round(self.before - self.after, 9)
-
-    def __str__(self) -> str:
-        low, high = (100 * (-self.drop + side * TWO_SIDED_95 * self.standard_error) for side in (-1, 1))
-        return (
-            f"{NAMES[self.metric]} went from {self.before:.1%} to {self.after:.1%} "
-            f"({-100 * self.drop + 0:+.1f} points; 95% interval {low:+.1f} to {high:+.1f})"
-        )
+def describe(metric: str, change: Change) -> str:
+    low, high = change.interval
+    return (
+        f"{NAMES[metric]} went from {change.before:.1%} to {change.after:.1%} "
+        f"({-100 * change.drop + 0:+.1f} points; 95% interval {100 * low:+.1f} to {100 * high:+.1f})"
+    )
 
 
 def no_better_than_guessing(candidate: Outcomes, metric: str, settings: GateSettings) -> Iterator[str]:
     """On a handful of rows nothing is certain, so there any lead will do."""
     commonest, rows = int(candidate.truth.sum(0).argmax()), len(candidate)
     always = sparse.csr_array((np.ones(rows, np.int8), (range(rows), [commonest] * rows)), candidate.truth.shape)
-    change = Change.between(replace(candidate, chosen=always), candidate, metric)
+    change = Change.in_metric(replace(candidate, chosen=always), candidate, metric, imagined=0)
     margin = ONE_SIDED_95 * change.standard_error if rows >= settings.min_test_rows else 0
     lead = -change.drop
     if change.after < 1 and (lead <= margin or not _depends_on_the_text(candidate, settings)):
         yield (
-            f"{NAMES[change.metric]} of {change.after:.1%} on {rows:,} test rows is no better, beyond chance, than the "
+            f"{NAMES[metric]} of {change.after:.1%} on {rows:,} test rows is no better, beyond chance, than the "
             f"{change.before:.1%} of always answering {candidate.labels[commonest]!r}."
         )
 
@@ -65,32 +48,36 @@ def _depends_on_the_text(candidate: Outcomes, settings: GateSettings) -> bool:
     return bool(hits - expected > ONE_SIDED_95 * spread)
 
 
-def worse_scores(changes: list[Change], shortfalls: Mapping[str, float], settings: GateSettings) -> Iterator[str]:
+def worse_scores(
+    changes: Mapping[str, Change], shortfalls: Mapping[str, float], settings: GateSettings
+) -> Iterator[str]:
     """`shortfalls` say how far the served version already is below the best before it. The first change leads."""
     limit = f"gate.tolerance of {100 * settings.tolerance:g} points"
     worst = max(settings.worst_drop, 2 * settings.tolerance)
-    for place, change in enumerate(changes):
+    for place, (metric, change) in enumerate(changes.items()):
         noise = ONE_SIDED_95 * change.standard_error
         # The other metrics would double the false alarms, so their fall must also stand clear of noise.
         allowed = settings.tolerance if place == 0 else max(settings.tolerance, noise)
-        earlier = shortfalls.get(change.metric, 0)
+        earlier = shortfalls.get(metric, 0)
+        said = describe(metric, change)
         if change.drop > allowed:
-            yield f"{change}, a fall beyond {limit}."
+            yield f"{said}, a fall beyond {limit}."
         elif change.drop > 0 and change.drop + earlier > allowed:
-            yield f"{change}. With {100 * earlier:.1f} points lost by earlier releases, that is beyond {limit}."
+            yield f"{said}. With {100 * earlier:.1f} points lost by earlier releases, that is beyond {limit}."
         elif place == 0 and change.drop + noise > worst:
-            yield f"{change}: too few test rows to rule out a fall of {100 * worst:g} points (gate.worst_drop)."
+            yield f"{said}: too few test rows to rule out a fall of {100 * worst:g} points (gate.worst_drop)."
 
 
 def collapsed_classes(served: Outcomes, candidate: Outcomes, settings: GateSettings) -> Iterator[str]:
-    old_hits, new_hits = served.truth * served.chosen, candidate.truth * candidate.chosen
-    rows, before, after, both = (m.sum(0) for m in (served.truth, old_hits, new_hits, old_hits * new_hits))
-    for place in np.flatnonzero(after < settings.min_recall_share * before).tolist():
-        lost, gained = int(before[place] - both[place]), int(after[place] - both[place])
-        if stats.binomtest(lost, lost + gained, alternative="greater").pvalue < 0.05:
+    """Refuse a candidate that has lost most of a class, which the overall scores may hide."""
+    truth, old_hits, new_hits = (matrix.tocsc() for matrix in (served.truth, served.hits, candidate.hits))
+    for place in np.flatnonzero(new_hits.sum(0) < settings.min_recall_share * old_hits.sum(0)).tolist():
+        has_label, before, after = (matrix[:, [place]].toarray()[:, 0] > 0 for matrix in (truth, old_hits, new_hits))
+        recall = Change.in_share(before[has_label], after[has_label])
+        if recall.is_clear_fall:
             yield (
-                f"Recall of {served.labels[place]!r} collapsed from {before[place] / rows[place]:.0%} to "
-                f"{after[place] / rows[place]:.0%} on its {rows[place]:,} test rows."
+                f"Recall of {served.labels[place]!r} collapsed from {recall.before:.0%} to {recall.after:.0%} "
+                f"on its {has_label.sum():,} test rows."
             )
 
 

@@ -10,11 +10,10 @@ from ...config.sections.word2vec import Word2VecSettings
 from ...formats.records.manifest import EXTRA, EmbeddingsManifest, EmbeddingsTraining
 from ...formats.records.verdict import Verdict
 from ...formats.vectors import WordVectors
-from ...formats.vectors.scores import WordTest, known_items, read_word_tests
+from ...formats.vectors.scores import Similarities, WordTest, known_items, read_word_tests
+from .statistics import Change, correlation_effects
 
 COLLAPSED_COSINE = 0.99
-RESAMPLES = 200
-CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True)
@@ -81,10 +80,16 @@ def _score(test: WordTest, candidate: Export, served: Export | None, tolerance: 
     shared = known_items(new, old)  # or a larger vocabulary would be punished for taking on harder items
     if test.name in verdict.served_metrics and not len(shared):
         verdict.reasons.append(f"The vectors lack a word of every item of {test.name} that the served ones can answer.")
-    elif len(shared) and test.score(old, shared) - test.score(new, shared) > tolerance:
-        resamples = np.random.default_rng(0).choice(shared, (RESAMPLES, len(shared)))
-        if np.mean([test.score(new, items) < test.score(old, items) for items in resamples]) >= CONFIDENCE:
-            verdict.reasons.append(
-                f"{test.name} fell from {test.score(old, shared):.3f} to {test.score(new, shared):.3f} on the "
-                f"{len(shared):,} items that both versions know, by more than word2vec.max_score_drop ({tolerance:g})."
-            )
+    elif len(shared) and (change := _change(test, old, new, shared)).drop > tolerance and change.is_clear_fall:
+        verdict.reasons.append(
+            f"{test.name} fell from {change.before:.3f} to {change.after:.3f} on the {len(shared):,} items that both "
+            f"versions know, by more than word2vec.max_score_drop ({tolerance:g})."
+        )
+
+
+def _change(test: WordTest, old: np.ndarray, new: np.ndarray, items: np.ndarray) -> Change:
+    """Compare two versions' answers [all items] on the items with these numbers."""
+    if not isinstance(test, Similarities):
+        return Change.in_share(old[items], new[items])
+    before, after = (correlation_effects(cosines[items], test.ratings[items]) for cosines in (old, new))
+    return Change.paired(test.score(old, items), test.score(new, items), after - before)

@@ -10,7 +10,7 @@ PRIVATE = "private"
 
 
 def write_verdict(blessing: Artifact, verdict: Verdict) -> None:
-    """Stock components read the marker file and `blessed`; `textmill runs` reads `verdict`."""
+    """Record a verdict: as a marker file and `blessed` for TFX's stock components, and whole for ours."""
     io_utils.write_string_file(f"{blessing.uri}/{'NOT_BLESSED' if verdict.reasons else 'BLESSED'}", "")
     blessing.set_int_custom_property("blessed", int(not verdict.reasons))
     blessing.set_string_custom_property("verdict", verdict.model_dump_json())

@@ -13,6 +13,7 @@ Slice = tuple[str, str] | None
 
 
 def write_metrics(folder: str, metrics: Mapping[Slice, Mapping[str, float]]) -> None:
+    """Write each slice's scores, and the configuration without which TFMA would not open them."""
     with tf.io.TFRecordWriter(f"{folder}/metrics.tfrecord") as writer:
         for where, scores in metrics.items():
             record = metrics_for_slice_pb2.MetricsForSlice()

@@ -1,7 +1,5 @@
 """The gate's decision on one candidate."""
 
-from typing import Any
-
 from pydantic import BaseModel
 
 SHARES = ("accuracy", "macro_f1", "micro_f1", "calibration_error", "coverage", "accepted_precision")
@@ -17,13 +15,39 @@ ENDINGS = {
 
 
 def describe_metric(name: str, value: float) -> tuple[str, str]:
-    shown = (
-        f"{value:.1%}" if name in SHARES else f"{value:,.0f}" if abs(value) >= 100 or value % 1 == 0 else f"{value:.3f}"
-    )
+    """A metric's name and value as people read them."""
+    if name in SHARES:
+        shown = f"{value:.1%}"
+    elif abs(value) >= 100 or value % 1 == 0:
+        shown = f"{value:,.0f}"
+    else:
+        shown = f"{value:.3f}"
     return name.replace("_f1", "-F1").replace("_", " "), shown
 
 
+class DataSummary(BaseModel):
+    """A version's data in a few figures, against which later data is checked for drift."""
+
+    rows: int
+    label_shares: dict[str, float]
+    """Of the training rows."""
+    median_length: float
+    """In characters."""
+    unknown_rate: float
+    """The share of the test texts' words that the version's vocabulary lacks."""
+
+
+class Memory(BaseModel):
+    """What the gate wants back when a candidate has become the served version."""
+
+    data: DataSummary | None = None
+    shortfalls: dict[str, float] = {}
+    """By metric, how far this version is below the best one before it."""
+
+
 class Verdict(BaseModel):
+    """Whether a candidate may be served, and what the gate found on the way."""
+
     reasons: list[str] = []
     """Why the candidate is refused, a sentence each. Empty when it is fit to serve."""
     broken: bool = False
@@ -34,5 +58,4 @@ class Verdict(BaseModel):
     served_metrics: dict[str, float] = {}
     notes: list[str] = []
     """Findings that decide nothing, such as drift."""
-    memory: dict[str, Any] = {}
-    """What the gate wants back when this candidate is the served version."""
+    memory: Memory = Memory()

@@ -3,7 +3,8 @@
 import base64
 import io
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import matplotlib
 import numpy as np
@@ -21,15 +22,31 @@ STYLE = {
     "axes.spines.right": False,
 }
 COLOURS = ["#2563a8", "#c2571a", "#3b7d3b", "#8250a8", "#666666"]
-Curves = Mapping[str, tuple[Sequence[float], Sequence[float], int, bool]]
-"""By name: x, y, the colour's number, and whether the line is dashed."""
+FIRST_WIDE_LETTER = 0x2E80
+"""From here on, Unicode's letters are mostly the square ones of Chinese, Japanese and Korean."""
+WORD_HEIGHT = 0.032
+"""As a share of the word map's height."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    name: str
+    epochs: Sequence[float]
+    values: Sequence[float | None]
+    colour: int = 0
+    """Curves with the same number share a colour."""
+    dashed: bool = False
 
 
 @matplotlib.rc_context(STYLE)
-def curves(lines: Curves, quantity: str) -> str:
+def curves(lines: Sequence[Curve], quantity: str) -> str:
+    """A chart of how a quantity went over the epochs."""
     axes = _axes(4.6, 3.2)
-    for name, (x, y, colour, dashed) in lines.items():
-        axes.plot(x, y, "--" if dashed else "-", color=COLOURS[colour % len(COLOURS)], label=name)
+    for line in lines:
+        colour = COLOURS[line.colour % len(COLOURS)]
+        axes.plot(
+            line.epochs, np.array(line.values, float), "--" if line.dashed else "-", color=colour, label=line.name
+        )
     axes.set(xlabel="epoch", ylabel=quantity)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend(frameon=False, fontsize=8)
@@ -38,6 +55,7 @@ def curves(lines: Curves, quantity: str) -> str:
 
 @matplotlib.rc_context(STYLE)
 def calibration(rows: Sequence[int], confidence: Sequence[float], accuracy: Sequence[float]) -> str:
+    """A dot for each bin of confidence, at the share of its rows that were right and sized by their number."""
     axes = _axes(4.6, 3.2)
     axes.plot([0, 1], [0, 1], ":", color=COLOURS[-1])
     axes.scatter(confidence, accuracy, 8 + 300 * np.array(rows) / sum(rows), COLOURS[0], clip_on=False)
@@ -47,17 +65,23 @@ def calibration(rows: Sequence[int], confidence: Sequence[float], accuracy: Sequ
 
 @matplotlib.rc_context(STYLE)
 def word_map(vectors: WordVectors, rows: Sequence[int]) -> str:
-    """The first two principal components. A word that would cover another is left out."""
-    centred = vectors.unit[rows] - vectors.unit[rows].mean(0)
-    points = np.pad(np.linalg.svd(centred, full_matrices=False)[0], [(0, 0), (0, 2)])[:, :2]
+    """The words of these rows on their first two principal components. One that would cover another is left out."""
+    centred = vectors.unit[rows] - vectors.unit[rows].mean(0)  # [words, dim]
+    components = np.linalg.svd(centred, full_matrices=False).U
+    points = np.pad(components, [(0, 0), (0, 2)])[:, :2]  # [words, 2], even if the vectors have one dimension
     points = (points - points.min(0)) / (np.ptp(points, axis=0) + 1e-9)
-    axes, taken = _axes(7, 5), np.zeros((0, 3))
+    axes = _axes(7, 5)
+    drawn: list[tuple[float, float, float]] = []
     for row, (x, y) in zip(rows, points, strict=True):
         word = vectors.words[row][:20]
-        half_width = 0.005 + sum(0.006 if ord(letter) < 0x2E80 else 0.011 for letter in word)
-        if not ((abs(taken[:, 0] - x) < taken[:, 2] + half_width) & (abs(taken[:, 1] - y) < 0.032)).any():
+        half_width = 0.005 + sum(0.006 if ord(letter) < FIRST_WIDE_LETTER else 0.011 for letter in word)
+        covers_another = any(
+            abs(other_x - x) < other_half_width + half_width and abs(other_y - y) < WORD_HEIGHT
+            for other_x, other_y, other_half_width in drawn
+        )
+        if not covers_another:
             axes.text(x, y, word, ha="center", va="center", color=COLOURS[0])
-            taken = np.vstack([taken, [x, y, half_width]])
+            drawn.append((x, y, half_width))
     axes.set_axis_off()
     axes.figure.subplots_adjust(0.07, 0.03, 0.93, 0.97)
     return _as_image(axes)
@@ -68,6 +92,7 @@ def _axes(width: float, height: float) -> Axes:
 
 
 def _as_image(axes: Axes) -> str:
+    """The chart as a `data:` address, for an <img> tag."""
     svg, figure = io.BytesIO(), axes.figure
     assert isinstance(figure, Figure)
     with warnings.catch_warnings(action="ignore"):  # matplotlib's font lacks glyphs that only the browser needs

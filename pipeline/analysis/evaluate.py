@@ -14,12 +14,16 @@ from ...serving import load
 
 
 def evaluate(model: Path, source: str, settings: DataSettings) -> dict[str, Any]:
-    """Texts are dropped batch by batch; only each row's labels and answer are kept."""
+    """What `textmill evaluate --json` prints: the model's scores on `source`, overall and by class.
+
+    Texts are read a batch at a time, and only each row's labels and answer are kept.
+    """
     classifier, tables, skipped = load(model), [], 0
     notes: list[str] = []
     for batch in read_rows(source, settings, labelled=True, known_labels=classifier.labels, notes=notes):
         has_text = pc.not_equal(pc.utf8_trim_whitespace(batch["text"]), "")
-        usable = batch.filter(pc.and_(has_text, pc.greater(pc.list_value_length(batch["labels"]), 0)))
+        has_label = pc.greater(pc.list_value_length(batch["labels"]), 0)
+        usable = batch.filter(pc.and_(has_text, has_label))
         skipped += len(batch) - len(usable)
         tables.append(answer_table(classifier, usable["text"].to_pylist()).append_column("labels", usable["labels"]))
     if not sum(map(len, tables)):

@@ -18,78 +18,90 @@ from ..workspace.history import Run
 from ..workspace.layout import Workspace
 from . import charts
 
-MAPPED_WORDS, COMMONEST_WORDS, LISTED_WORDS, CONFUSED_PAIRS = 250, 100, 12, 10
+MAPPED_WORDS = 250
+LISTED_WORDS = 12
+GRAMMAR_WORDS = 100
+"""The commonest words are mostly grammar, so the report passes over this many if there are plenty of others."""
+CONFUSED_PAIRS = 10
 
 
 def write_report(run: Run, result: Result, workspace: Workspace) -> None:
+    """Replace the workspace's report with that of a finished run."""
     assert run.ingest
     manifest = read_whole_manifest(run.trainer.export)
     profile = (DataProfile if run.verb == "train" else CorpusProfile).read(run.ingest.outputs["examples"].uri)
-    facts: dict[str, Any] = {
+    contents = {
         "run": run,
         "result": result,
         "verdict": run.verdict,
         "profile": profile,
         "manifest": manifest,
+        "ending": ENDINGS[result.outcome].format(result.version),
+        "curves": _training_charts(manifest.training.history),
+        **_test_details(run),
+        **_word_vectors(run),
     }
-    facts["ending"] = ENDINGS[result.outcome].format(result.version)
-    facts |= {"curves": _curves(manifest.training.history), **_test_details(run), **_words(run)}
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     templates.filters.update(percent="{:.1%}".format, number="{:,.0f}".format)
-    durable.write_text(
-        workspace.report, templates.get_template("report.html.jinja").render(facts, describe=describe_metric)
-    )
+    page = templates.get_template("report.html.jinja").render(contents, describe=describe_metric)
+    durable.write_text(workspace.report, page)
 
 
-def _curves(history: Mapping[str, Sequence[Epoch]] | Sequence[LossPoint]) -> list[str]:
+def _training_charts(history: Mapping[str, Sequence[Epoch]] | Sequence[LossPoint]) -> list[str]:
+    """Word2vec's loss, or the loss and the score of each of a classifier's networks."""
     if not isinstance(history, Mapping):
-        points = [point.epoch for point in history], [point.loss for point in history]
-        return [charts.curves({"word2vec": (*points, 0, False)}, "loss")]
-    images = []
-    for quantity, keys in {"loss": ("loss", "validation_loss"), "score": ("accuracy", "validation_score")}.items():
-        lines = {
-            f"{name}, {split}": (
-                range(1, len(epochs) + 1),
-                [getattr(epoch, key) for epoch in epochs],
-                colour,
-                split == "training",
-            )
-            for colour, (name, epochs) in enumerate(history.items())
-            for split, key in zip(("training", "validation"), keys, strict=True)
-        }
-        images.append(charts.curves(lines, quantity))
-    return images
+        curve = charts.Curve("word2vec", [point.epoch for point in history], [point.loss for point in history])
+        return [charts.curves([curve], "loss")]
+
+    def chart(quantity: str, training_field: str, validation_field: str) -> str:
+        lines = []
+        for colour, (network, epochs) in enumerate(history.items()):
+            for split, field in (("training", training_field), ("validation", validation_field)):
+                numbers, values = range(1, len(epochs) + 1), [getattr(epoch, field) for epoch in epochs]
+                lines.append(charts.Curve(f"{network}, {split}", numbers, values, colour, dashed=split == "training"))
+        return charts.curves(lines, quantity)
+
+    return [chart("loss", "loss", "validation_loss"), chart("score", "accuracy", "validation_score")]
 
 
 def _test_details(run: Run) -> dict[str, Any]:
+    """A classifier's scores by class, calibration, confusion and mistakes, from the Evaluator's file."""
     if run.verb != "train" or not run.verdict or run.verdict.broken:
         return {}
     with storage.open_file(f"{run.steps['evaluator'].outputs['evaluation'].uri}/details.json") as file:
         details = json.load(file)
     details["calibration"] = charts.calibration(*details["calibration"])
     if "confusion" in details:
-        wrong, labels = np.array(details["confusion"]), details["labels"]
-        np.fill_diagonal(wrong, 0)
-        worst = zip(
-            *np.unravel_index(np.argsort(-wrong, None, kind="stable")[:CONFUSED_PAIRS], wrong.shape), strict=True
-        )
-        details["confused"] = [(labels[a], labels[b], wrong[a, b]) for a, b in worst if wrong[a, b]]
+        details["confused"] = _most_confused(np.array(details["confusion"]), details["labels"])
     return details
 
 
-def _words(run: Run) -> dict[str, Any]:
+def _most_confused(confusion: np.ndarray, labels: Sequence[str]) -> list[tuple[str, str, int]]:
+    """The commonest mistakes in `confusion` [true labels, answers], each as its label, answer and rows."""
+    mistakes = [
+        (labels[truth], labels[answer], int(confusion[truth, answer]))
+        for truth, answer in np.argwhere(confusion)
+        if truth != answer
+    ]
+    return sorted(mistakes, key=lambda mistake: -mistake[2])[:CONFUSED_PAIRS]
+
+
+def _word_vectors(run: Run) -> dict[str, Any]:
+    """A map of common words and the neighbours of a few, if the run trained or read word vectors."""
     step = run.steps.get("word2vec_trainer") or run.steps.get("vector_ingest")
     if not step:
         return {}
     trained = step.outputs["model" if "model" in step.outputs else "vectors"]
     vectors = WordVectors.load(Path(trained.uri, "Format-Serving", EXTRA))
     rows = [row for row, word in enumerate(vectors.words[:5000]) if word.isalpha()]
-    rows = rows[COMMONEST_WORDS if len(rows) > 4 * COMMONEST_WORDS else 0 :][:MAPPED_WORDS]  # those are mostly grammar
+    first = GRAMMAR_WORDS if len(rows) > 4 * GRAMMAR_WORDS else 0
+    rows = rows[first : first + MAPPED_WORDS]
     if len(rows) < 3 or not np.isfinite(vectors.matrix).all():
         return {}
-    listed = [vectors.words[row] for row in rows[:: max(1, len(rows) // LISTED_WORDS)][:LISTED_WORDS]]
+    stride = max(1, len(rows) // LISTED_WORDS)
+    listed = [vectors.words[row] for row in rows[::stride][:LISTED_WORDS]]
     return {
         "word_map": charts.word_map(vectors, rows),
         "neighbours": {word: vectors.neighbors(word, 6) for word in listed},

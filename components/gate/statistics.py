@@ -1,0 +1,123 @@
+"""The gate's statistics: one paired comparison of two models, and an interval for one model's score."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse, stats
+
+from ...models.outcomes import Outcomes
+
+Z_95 = 1.96
+"""Standard errors on each side of a 95% interval."""
+IMAGINED_DISAGREEMENTS = 4
+"""Added to a comparison's variance, half of them each way. Without them, two models that happen to agree on a few
+rows would seem certain to be equally good."""
+RESAMPLES = 100
+
+
+@dataclass(frozen=True)
+class Change:
+    """How a score differs between two models that answered the same items."""
+
+    before: float
+    after: float
+    standard_error: float
+
+    @classmethod
+    def paired(cls, before: float, after: float, effects: np.ndarray, imagined: int = IMAGINED_DISAGREEMENTS) -> Self:
+        """Compare two scores, given `effects` [items]: how far each item's change of answer moves the score."""
+        items = len(effects)
+        variance = items * np.var(effects) + imagined / items**2
+        return cls(float(before), float(after), float(np.sqrt(variance)))
+
+    @classmethod
+    def in_share(cls, before: np.ndarray, after: np.ndarray, imagined: int = IMAGINED_DISAGREEMENTS) -> Self:
+        """Compare the shares of items that are true in two arrays [items]."""
+        return cls.paired(before.mean(), after.mean(), (after.astype(float) - before) / len(after), imagined)
+
+    @classmethod
+    def in_metric(cls, before: Outcomes, after: Outcomes, metric: str, imagined: int = IMAGINED_DISAGREEMENTS) -> Self:
+        """Compare two classifiers on the same rows."""
+        if metric == "accuracy":
+            return cls.in_share(before.all_right, after.all_right, imagined)
+        return cls.paired(before.score(metric), after.score(metric), f1_effects(before, after, metric), imagined)
+
+    @property
+    def drop(self) -> float:
+        return round(self.before - self.after, 9)
+
+    @property
+    def margin(self) -> float:
+        """Half the width of the 95% interval."""
+        return Z_95 * self.standard_error
+
+    @property
+    def is_clear_fall(self) -> bool:
+        """Whether the whole interval lies below zero."""
+        return self.drop > self.margin
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of `after - before`."""
+        return max(-1, -self.drop - self.margin), min(1, -self.drop + self.margin)
+
+
+def f1_effects(before: Outcomes, after: Outcomes, metric: str) -> np.ndarray:
+    """[rows]: how F1 would move if that row alone took the second model's answer.
+
+    Unlike a derivative, this stays right for a class with a single row.
+    """
+    flips = sparse.coo_array(after.chosen - before.chosen)  # [rows, labels]: +1 newly chosen, -1 no longer chosen
+    if not flips.nnz:
+        return np.zeros(len(before))
+    is_true = before.truth[flips.row, flips.col]
+    hits, marks = before.hits.sum(0), (before.truth + before.chosen).sum(0)  # [labels]
+    if metric == "micro_f1":
+        hits, marks, weight = hits.sum(), marks.sum(), 1
+    else:
+        present = before.truth.sum(0) > 0
+        hits, marks, weight = hits[flips.col], marks[flips.col], present[flips.col] / present.sum()
+    moves = _f1(hits + flips.data * is_true, marks + flips.data) - _f1(hits, marks)
+    return np.bincount(flips.row, weight * moves, len(before))
+
+
+def correlation_effects(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """[items]: each item's part in Spearman's correlation of two arrays, to first order."""
+    if not np.ptp(first) or not np.ptp(second):
+        return np.zeros(len(first))
+    x, y = stats.zscore(stats.rankdata(first)), stats.zscore(stats.rankdata(second))
+    return (x * y - np.mean(x * y) * (x**2 + y**2) / 2) / len(x)
+
+
+def score_interval(outcomes: Outcomes, metric: str) -> tuple[float, float]:
+    """The 95% interval of one model's score."""
+    score, rows = outcomes.score(metric), float(len(outcomes))
+    if metric != "accuracy" and (variance := _f1_variance(outcomes, metric)):
+        rows = min(rows, score * (1 - score) / variance)  # as many as would make a plain share this noisy
+    return share_interval(score, rows)
+
+
+def share_interval(share: float, rows: float) -> tuple[float, float]:
+    """Wilson's 95% interval, which holds near 0 and 1 and on few rows."""
+    centre = (share * rows + Z_95**2 / 2) / (rows + Z_95**2)
+    margin = Z_95 * float(np.sqrt(share * (1 - share) * rows + Z_95**2 / 4)) / (rows + Z_95**2)
+    return max(0, centre - margin), min(1, centre + margin)
+
+
+def _f1_variance(outcomes: Outcomes, metric: str) -> float:
+    """By the bootstrap."""
+    random, scores = np.random.default_rng(0), []
+    hits, marks = outcomes.hits, outcomes.truth + outcomes.chosen
+    for _ in range(RESAMPLES):
+        copies = np.bincount(random.integers(len(outcomes), size=len(outcomes)), minlength=len(outcomes))  # [rows]
+        if metric == "micro_f1":
+            scores.append(_f1((copies @ hits).sum(), (copies @ marks).sum()))
+        else:
+            scores.append(_f1(copies @ hits, copies @ marks)[copies @ outcomes.truth > 0].mean())
+    return float(np.var(scores))
+
+
+def _f1(hits: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """`marks` counts the true labels and the chosen ones together."""
+    return 2 * hits / np.maximum(marks, 1)
