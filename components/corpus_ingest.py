@@ -31,18 +31,23 @@ def CorpusIngest(
     fingerprint: Parameter[str],
     beam_pipeline: BeamComponentParameter[beam.Pipeline] = None,
 ) -> None:
-    """`settings` is DataSettings as JSON. `fingerprint` only puts the corpus's content in the cache key."""
+    """Read a corpus into one split, in its own order.
+
+    `settings` is DataSettings as JSON. `fingerprint` is never read: it puts the corpus's content in the cache key.
+    """
     notes: list[str] = []
     parts = list(open_corpus(corpus, DataSettings.model_validate_json(settings), notes))
-    reading = Pass("reading", partial(_write_task, examples.uri), partial(_write_profile, examples.uri, corpus, notes))
+    reading = Pass(
+        "reading", partial(_write_documents, examples.uri), partial(_write_profile, examples.uri, corpus, notes)
+    )
     passes.run(beam_pipeline, {0: parts}, [reading], examples.uri)
     passes.describe_outputs(examples, schema, ["train"])
 
 
-def _write_task(uri: str, number: int, task: ReadTask) -> CorpusProfile:
+def _write_documents(uri: str, task_number: int, task: ReadTask) -> CorpusProfile:
     profile = CorpusProfile(documents=0, bytes=0)
     for index, texts in enumerate(read_documents(task.parts, FILE_BYTES)):
-        with storage.create_file(f"{uri}/Split-train/part-{number:05}-{index:05}.parquet") as file:
+        with storage.create_file(f"{uri}/Split-train/part-{task_number:05}-{index:05}.parquet") as file:
             # Compression would take longer than all the rest of this step.
             pq.write_table(
                 pa.table({"text": texts}), file, compression="none", use_dictionary=False, write_statistics=False

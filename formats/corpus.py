@@ -10,15 +10,15 @@ from .tables.plain import Lines
 from .tables.rows import Part, is_blank, read_batches
 
 ROW_BYTES = 1 << 18
+"""A longer document takes several rows."""
 
 
 def read_documents(parts: Iterable[Part], size: int) -> Iterator[pa.ChunkedArray]:
-    """The texts that are not blank, about `size` bytes at a time. A long one takes several rows."""
+    """Read the documents that are not blank, about `size` bytes at a time."""
     held: list[pa.Array] = []
     held_bytes = 0
     for part in parts:
-        plain = type(part.table) is Lines
-        for texts in _lines(part) if plain else (batch["text"] for batch in read_batches([part])):
+        for texts in _texts_of(part):
             if (pc.max(pc.binary_length(texts)).as_py() or 0) > ROW_BYTES:
                 texts = pa.array([row for text in texts.to_pylist() for row in cut_text(text)], pa.string())
             blank = is_blank(texts)
@@ -32,7 +32,7 @@ def read_documents(parts: Iterable[Part], size: int) -> Iterator[pa.ChunkedArray
 
 
 def cut_text(text: str) -> Iterator[str]:
-    """Pieces of at most ROW_BYTES that join to the text, cut after white space, or else between characters."""
+    """Cut a text into pieces of at most ROW_BYTES: after white space if possible, or else between characters."""
     data, start = text.encode(), 0
     while len(data) - start > ROW_BYTES:
         stop = start + ROW_BYTES
@@ -46,8 +46,14 @@ def cut_text(text: str) -> Iterator[str]:
     yield data[start:].decode()
 
 
-def _lines(part: Part) -> Iterator[pa.Array]:
-    """Unlike a table's rows, a corpus's lines may be of any length: text8 is a single one."""
+def _texts_of(part: Part) -> Iterator[pa.Array]:
+    if type(part.table) is Lines:
+        return _read_long_lines(part)
+    return (batch["text"] for batch in read_batches([part]))
+
+
+def _read_long_lines(part: Part) -> Iterator[pa.Array]:
+    """Read plain lines of any length, which a table's rows may not have. All of the text8 corpus is one line."""
     unfinished = ""
     for block in read_text(part.table.file, part.table.settings, part.span):
         *lines, unfinished = (unfinished + block).split("\n")

@@ -25,6 +25,7 @@ class Span(NamedTuple):
 
 
 def codec_name(settings: DataSettings) -> str:
+    """Python's own name for `data.encoding`, which must be an encoding of text."""
     try:
         "a".encode(settings.encoding)  # also refuses codecs that are not for text, such as base64
     except (LookupError, ValueError) as error:
@@ -39,14 +40,17 @@ def read_text(
     settings: DataSettings,
     span: Span,
     *,
-    any_cr: bool = False,
+    cr_ends_line: bool = False,
     size: int = BLOCK_BYTES,
     errors: str = "strict",
 ) -> Iterator[str]:
-    """Blocks of text with LF line endings. A lone CR ends a line if `any_cr`, or in a file that has no LF."""
+    """Decode a span into blocks of text with LF line endings.
+
+    A lone CR ends a line if `cr_ends_line` is set, or in a file that has no LF.
+    """
     encoding = codec_name(settings)
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=False)
-    line, first = span.first_line, span.start == 0
+    line, at_file_start = span.first_line, span.start == 0
     blocks = file.blocks(settings, size, span.start, span.stop)
     while True:
         block = next(blocks, b"")
@@ -54,11 +58,11 @@ def read_text(
             text = decoder.decode(block, final=not block)
         except UnicodeError as error:
             raise _undecodable(file, encoding, line, error) from error
-        if first and text:
-            text, first = text.removeprefix("\ufeff"), False
-            any_cr = any_cr or ("\r" in text and "\n" not in text)
+        if at_file_start and text:
+            text, at_file_start = text.removeprefix("\ufeff"), False
+            cr_ends_line = cr_ends_line or ("\r" in text and "\n" not in text)
         if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n" if any_cr else "\r")
+            text = text.replace("\r\n", "\n").replace("\r", "\n" if cr_ends_line else "\r")
         line += text.count("\n")
         yield text
         if not block:
@@ -66,23 +70,23 @@ def read_text(
 
 
 def read_head(file: File, settings: DataSettings, errors: str = "strict") -> str:
-    """The start of a file, from which its layout is told."""
-    head = next(read_text(file, settings, Span(), any_cr=True, size=HEAD_BYTES, errors=errors))
+    """Read the start of a file, which shows its format and header."""
+    head = next(read_text(file, settings, Span(), cr_ends_line=True, size=HEAD_BYTES, errors=errors))
     if head.count("\0") * 10 > len(head):
         raise InputError(
             f"{file}, line 1: the file is full of zero bytes, so it is not {settings.encoding} text. "
             "If it is UTF-16, give --encoding utf-16 (utf-16-le if it has no byte order mark). If it is an archive, "
             "unpack it."
         )
-    if head.startswith("ï»¿"):
+    if head.startswith("ï»¿"):  # UTF-8's byte order mark, read in a one-byte encoding
         raise InputError(f"{file} is marked as UTF-8, not {settings.encoding}. Leave out --encoding.")
     return head
 
 
-def read_lines(file: File, settings: DataSettings, span: Span, *, any_cr: bool = False) -> Iterator[str]:
+def read_lines(file: File, settings: DataSettings, span: Span, *, cr_ends_line: bool = False) -> Iterator[str]:
     """Lines without their endings. U+0085 and U+2028 are text, not line breaks."""
     line, unfinished = span.first_line, ""
-    for block in read_text(file, settings, span, any_cr=any_cr):
+    for block in read_text(file, settings, span, cr_ends_line=cr_ends_line):
         *lines, unfinished = (unfinished + block).split("\n")
         yield from lines
         line += len(lines)
@@ -104,30 +108,38 @@ def too_long(file: File, line: int, settings: DataSettings) -> InputError:
     )
 
 
-def cut_at_lines(file: File, settings: DataSettings, size: int, rows: re.Pattern | None = None) -> Iterator[Span]:
-    """Spans of about `size` bytes. Where a row may hold line breaks, `rows` matches a run of whole rows."""
+def cut_at_lines(file: File, settings: DataSettings, size: int, whole_rows: re.Pattern | None = None) -> Iterator[Span]:
+    """Divide a file into spans of about `size` bytes, which workers can read apart.
+
+    Where a row may hold line breaks, `whole_rows` must match a run of complete rows.
+    """
     start, line = 0, 1
     if file.size > size and _CUTTABLE.match(codec_name(settings)) and file.has_random_access():
         with file.open() as stream:
             while start + size < file.size:
                 stream.seek(start)
                 block = stream.read(size)
-                if rows:
-                    mark = len(codecs.BOM_UTF8) if not start and block.startswith(codecs.BOM_UTF8) else 0
-                    whole = rows.match(block, mark)
-                    end = whole.end() if whole and whole.end() > mark else 0
-                else:
-                    end = block.rfind(b"\n") + 1
-                if not end:  # a row longer than a span: the rest is read as one
-                    break
+                if not (end := _end_of_last_row(block, whole_rows, at_file_start=start == 0)):
+                    break  # a row is longer than a span, so the rest is read as one
                 yield Span(start, start + end, line)
-                start, line = start + end, line + block.count(b"\n", 0, end)
-                if rows:
+                start += end
+                line += block.count(b"\n", 0, end)
+                if whole_rows:  # in such formats a lone CR ends a line too
                     line += block.count(b"\r", 0, end) - block.count(b"\r\n", 0, end)
     yield Span(start, None, line)
 
 
+def _end_of_last_row(block: bytes, whole_rows: re.Pattern | None, *, at_file_start: bool) -> int:
+    """The offset after a block's last complete row, or 0 if it has none."""
+    if not whole_rows:
+        return block.rfind(b"\n") + 1
+    first_row = len(codecs.BOM_UTF8) if at_file_start and block.startswith(codecs.BOM_UTF8) else 0
+    match = whole_rows.match(block, first_row)
+    return match.end() if match and match.end() > first_row else 0
+
+
 def _undecodable(file: File, encoding: str, line: int, error: UnicodeError) -> InputError:
+    """The error for a block that cannot be decoded, where `line` is the block's first line."""
     cause = str(error)
     if isinstance(error, UnicodeDecodeError):
         before = error.object[: error.start].decode(encoding, "ignore")

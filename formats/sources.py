@@ -21,21 +21,28 @@ if TYPE_CHECKING:
 
 _CHECKED_FILES = 5
 _CHECKED_ROWS = 100
+_MOST_NOTES = 20
 _QUICK_WORKBOOK_BYTES = 200_000
 
 
 def check_table(
     source: str, settings: DataSettings, *, labelled: bool = True, columns: Sequence[str | None] = ()
 ) -> None:
-    """Raise the errors that the start of a local source shows. It must also have those `columns` that are set."""
-    if _is_quick(source, settings):
+    """Read the first rows of a local source, so that most mistakes show before a run starts.
+
+    The source must also have each of `columns` that is not None.
+    """
+    _check_without_reading(source, settings)
+    if _opens_quickly(source):
         wanted = {name: name for name in (*columns, None if labelled else settings.id_column) if name}
         for part in islice(open_parts(source, settings, [], labelled=labelled, required=wanted), _CHECKED_FILES):
             list(islice(part.rows(), _CHECKED_ROWS))
 
 
 def check_corpus(source: str, settings: DataSettings) -> None:
-    if _is_quick(source, settings):
+    """Read the start of a local corpus, so that most mistakes show before a run starts."""
+    _check_without_reading(source, settings)
+    if _opens_quickly(source):
         for part in islice(open_corpus(source, settings, []), _CHECKED_FILES):
             if part.table.fixed_columns:
                 read_head(part.table.file, settings)
@@ -49,8 +56,8 @@ def fingerprint(source: str) -> str:
         facts = [version(source)]
     else:
         files = storage.list_files(source)
-        facts = [storage.checksum(path) for path, _, _ in files]
-        facts += [name for _, name, _ in files if len(files) > 1 or "/" in name]
+        facts = [storage.checksum(file.path) for file in files]
+        facts += [file.name for file in files if len(files) > 1 or "/" in file.name]
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
 
@@ -62,7 +69,7 @@ def read_rows(
     known_labels: Sequence[str] = (),
     notes: list[str] | None = None,
 ) -> Iterator["pa.RecordBatch"]:
-    """Every row in order, as `text`, `file`, `line`, then `labels` and `id` where wanted.
+    """Read every row in order, as the columns `text`, `file` and `line`, then `labels` and `id` where wanted.
 
     Labels are renamed by `data.label_map`, and take the spelling that a model's `known_labels` have.
     Sentences on how the source was read, such as which columns were taken, are added to `notes`.
@@ -89,18 +96,22 @@ def open_parts(
     required: dict[str, str] | None = None,
     optional: dict[str, str] | None = None,
 ) -> Iterator[Part]:
-    """A part for each file. What the user should know of how they are read is added to `notes`."""
+    """Open each file of a source, and choose its columns. Sentences on how they are read are added to `notes`.
+
+    `required` and `optional` name further columns: the key is the name in a batch, the value the user's own.
+    """
     tables: Iterable[Table]
     if is_catalogue(source):
-        own = catalogue_splits(source, settings, labelled=labelled)
-        tables = _catalogue_tables(own.get("test") or own.get("validation") or own["train"], settings)
+        splits = catalogue_splits(source, settings, labelled=labelled)
+        tables = _catalogue_tables(splits.get("test") or splits.get("validation") or splits["train"], settings)
     else:
         tables = open_tables(source, find_files(source, settings), settings, notes, labelled=labelled)
     for table in tables:
-        yield _part(table, notes, labelled, required, optional)
+        yield _part_of(table, notes, labelled, required, optional)
 
 
 def open_corpus(source: str, settings: DataSettings, notes: list[str]) -> Iterator[Part]:
+    """Open each file of unlabelled text. Sentences on how they are read are added to `notes`."""
     tables: Iterable[Table]
     if is_catalogue(source):
         from .tables.catalogue import open_splits, role_of
@@ -112,15 +123,16 @@ def open_corpus(source: str, settings: DataSettings, notes: list[str]) -> Iterat
     else:
         tables = (open_table(file, settings) for file in data_files(find_files(source, settings), notes))
     for table in tables:
-        yield _part(table, notes, labelled=False)
+        yield _part_of(table, notes, labelled=False)
 
 
 def is_catalogue(source: str) -> bool:
+    """Whether a source names a data set of TensorFlow Datasets."""
     return source.startswith("tfds:")
 
 
 def catalogue_splits(source: str, settings: DataSettings, *, labelled: bool = True) -> dict[str, str]:
-    """The sources that a TFDS data set has for train, validation and test. One split alone is `train`."""
+    """Find the splits of a TFDS data set that serve as train, validation and test. A lone split counts as train."""
     from .tables.catalogue import open_splits, role_of
 
     splits = open_splits(source, settings)
@@ -142,10 +154,10 @@ def _catalogue_tables(source: str, settings: DataSettings) -> list[Table]:
 
 
 def _has_labels(table: Table) -> bool:
-    return any(labels for _, _, _, labels in islice(_part(table, [], labelled=True).rows(), 100))
+    return any(labels for _, _, _, labels in islice(_part_of(table, [], labelled=True).rows(), _CHECKED_ROWS))
 
 
-def _part(
+def _part_of(
     table: Table,
     notes: list[str],
     labelled: bool,
@@ -153,18 +165,20 @@ def _part(
     optional: dict[str, str] | None = None,
 ) -> Part:
     columns = choose_columns(table, labelled=labelled, required=required or {}, optional=optional or {})
-    notes += [note for note in table.notes() + columns.notes if note not in notes and len(notes) < 20]
+    notes += [note for note in table.notes() + columns.notes if note not in notes and len(notes) < _MOST_NOTES]
     return Part(table, columns)
 
 
-def _is_quick(source: str, settings: DataSettings) -> bool:
-    """Make the checks that need no reading, and say whether the source opens fast enough for the others."""
+def _check_without_reading(source: str, settings: DataSettings) -> None:
     codec_name(settings)
     resolve_label_map(settings)
     storage.check_url(source)
+
+
+def _opens_quickly(source: str) -> bool:
     if is_catalogue(source) or storage.is_remote(source):
         return False
     # openpyxl loads all of a workbook's strings before its first row.
     return not source.lower().endswith((".xlsx", ".xlsm")) or all(
-        size < _QUICK_WORKBOOK_BYTES for _, _, size in storage.list_files(source)
+        file.size < _QUICK_WORKBOOK_BYTES for file in storage.list_files(source)
     )

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import xxhash
 
@@ -16,9 +16,16 @@ from ..config.errors import InputError
 from .workspace_files import belongs_to_workspace
 
 _URL = re.compile(r"(?P<scheme>[a-zA-Z][-a-zA-Z0-9+.]*)://(?P<host>[^/]*)")
-_EXTRAS = {"gs": "gcp", "s3": "aws", "azfs": "azure", "hdfs": "hadoop"}
+_BEAM_EXTRAS = {"gs": "gcp", "s3": "aws", "azfs": "azure", "hdfs": "hadoop"}
 _WILDCARD = re.compile(r"[*?[]")
 _CLUTTER = {"__MACOSX", "__pycache__", "_SUCCESS", "_metadata", "_common_metadata", "Thumbs.db", "desktop.ini"}
+
+
+class ListedFile(NamedTuple):
+    path: str
+    name: str
+    """The path below the source."""
+    size: int
 
 
 def is_remote(path: str) -> bool:
@@ -29,24 +36,26 @@ def check_url(source: str) -> None:
     """Refuse a URL that Beam cannot read, or that would put a secret in logs and metadata."""
     if not (url := _URL.match(source)):
         return
-    if "@" in url["host"] or re.search(r"://[^/]*:.*@|\?.*=", source):
+    has_password_or_query = re.search(r"://[^/]*:.*@|\?.*=", source)
+    if "@" in url["host"] or has_password_or_query:
         raise InputError(
             f"The {url['scheme']}:// address holds a user name, password or token, which would be stored with the run. "
             "Remove it, and give credentials through the storage service's own environment variables."
         )
-    if url["scheme"] not in _EXTRAS:
+    if url["scheme"] not in _BEAM_EXTRAS:
         raise InputError(
             f"Cannot read {url['scheme']}:// addresses. Give the path of a local copy, "
-            f"or an address that starts with {', '.join(f'{scheme}://' for scheme in _EXTRAS)}."
+            f"or an address that starts with {', '.join(f'{scheme}://' for scheme in _BEAM_EXTRAS)}."
         )
 
 
 def is_hidden(relative_path: str) -> bool:
+    """Whether any part of the path is hidden, an editor's lock file, or clutter that tools leave."""
     return any(part.startswith((".", "~$")) or part in _CLUTTER for part in relative_path.split("/"))
 
 
-def list_files(source: str) -> list[tuple[str, str, int]]:
-    """The path, name below the source, and size of each visible file of a file, folder or glob, in name order."""
+def list_files(source: str) -> list[ListedFile]:
+    """The files of a file, folder or glob, in name order, less hidden files and those of a textmill workspace."""
     check_url(source)
     with _reading(source):
         found = _list_remote(source) if is_remote(source) else _list_local(source)
@@ -57,11 +66,9 @@ def list_files(source: str) -> list[tuple[str, str, int]]:
 
 def open_file(path: str) -> IO[bytes]:
     with _reading(path):
-        return (
-            _file_systems(path).open(path, compression_type="uncompressed")
-            if is_remote(path)
-            else Path(path).open("rb")
-        )
+        if is_remote(path):
+            return _file_systems(path).open(path, compression_type="uncompressed")
+        return Path(path).open("rb")
 
 
 def create_file(path: str) -> IO[bytes]:
@@ -79,6 +86,7 @@ def delete_folder(path: str) -> None:
 
 
 def checksum(path: str) -> str:
+    """A digest of a file's content. A remote store gives its own, so that nothing is downloaded."""
     if is_remote(path):
         with _reading(path):
             return str(_file_systems(path).checksum(path))
@@ -86,10 +94,10 @@ def checksum(path: str) -> str:
         return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[call-overload]
 
 
-def _list_local(source: str) -> list[tuple[str, str, int]]:
+def _list_local(source: str) -> list[ListedFile]:
     path = Path(source).expanduser()
     if path.is_file():
-        return [(str(path), path.name, path.stat().st_size)]
+        return [ListedFile(str(path), path.name, path.stat().st_size)]
     if source and path.is_dir():
         root, matches = path, [path]
     elif source and path.exists():
@@ -102,7 +110,7 @@ def _list_local(source: str) -> list[tuple[str, str, int]]:
         raise InputError(f"{source or 'An empty path'} does not exist. Check the path.")
     files = {file for match in matches for file in (_walk(match) if match.is_dir() else [match])}
     named = [(file, file.relative_to(root).as_posix()) for file in files]
-    return [(str(file), name, file.stat().st_size) for file, name in named if not is_hidden(name)]
+    return [ListedFile(str(file), name, file.stat().st_size) for file, name in named if not is_hidden(name)]
 
 
 def _is_workspace_output(path: Path, root: Path) -> bool:
@@ -112,6 +120,7 @@ def _is_workspace_output(path: Path, root: Path) -> bool:
 
 
 def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """The visible files below a folder, following links. `above` holds the real paths of the folders entered."""
     if (real := folder.resolve()) in above:  # a link back to a parent
         return
     for entry in os.scandir(folder):
@@ -123,7 +132,7 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             yield Path(entry)
 
 
-def _list_remote(source: str) -> list[tuple[str, str, int]]:
+def _list_remote(source: str) -> list[ListedFile]:
     if _WILDCARD.search(source):
         root, files = _fixed_folder(source), _match(source) + _match(f"{source}/**")
     elif not source.endswith("/") and (files := _match(source)):
@@ -131,11 +140,12 @@ def _list_remote(source: str) -> list[tuple[str, str, int]]:
     else:
         root = source.rstrip("/") + "/"
         files = _match(f"{root}**")
-    named = {(file.path, file.path.removeprefix(root), file.size_in_bytes) for file in files}
-    return [entry for entry in named if not is_hidden(entry[1]) and not entry[0].endswith("/")]
+    named = {ListedFile(file.path, file.path.removeprefix(root), file.size_in_bytes) for file in files}
+    return [entry for entry in named if not is_hidden(entry.name) and not entry.path.endswith("/")]
 
 
 def _fixed_folder(pattern: str) -> str:
+    """The folder that a glob names before its first wildcard."""
     start = _WILDCARD.split(pattern)[0]
     return start[: start.rfind("/") + 1]
 
@@ -145,24 +155,28 @@ def _match(pattern: str) -> list[Any]:
 
 
 def _file_systems(url: str) -> Any:
+    """Beam's FileSystems class, made ready to handle this URL."""
     from apache_beam.io.filesystems import FileSystems
     from apache_beam.options.pipeline_options import PipelineOptions
     from apache_beam.options.value_provider import RuntimeValueProvider
 
+    # Outside a pipeline there may be no options, and S3 refuses to work without any. The user's own must not be
+    # replaced, and Beam has a public way to set them but none to read them.
     if not (FileSystems._pipeline_options or RuntimeValueProvider.runtime_options):
-        FileSystems.set_options(PipelineOptions([]))  # outside a pipeline, S3 refuses to work without any
+        FileSystems.set_options(PipelineOptions([]))
     try:
         FileSystems.get_filesystem(url)
         if url.startswith("s3:"):
             import boto3  # noqa: F401  Beam offers S3 without it, and fails later
     except (ValueError, ImportError) as error:
-        extra = _EXTRAS.get(url.partition(":")[0], "gcp")
+        extra = _BEAM_EXTRAS.get(url.partition(":")[0], "gcp")
         raise InputError(f"Reading {url} needs Beam's {extra} extra: pip install 'apache-beam[{extra}]'.") from error
     return FileSystems
 
 
 @contextmanager
 def _reading(path: str) -> Iterator[None]:
+    """Turn a failure to read into an error for the user."""
     try:
         yield
     except OSError as error:

@@ -25,12 +25,19 @@ _TASK_FILES = 5000
 
 
 class ReadTask(NamedTuple):
+    """What one worker reads: several small files, or a piece of a large one."""
+
     source: int
+    """The key of its source in the `sources` that `run` was given."""
     parts: list[Part]
 
 
 class Pass(NamedTuple):
-    """Workers run `work(index, job)` for each job. `conclude(results)` then gives the next pass's jobs."""
+    """One parallel step over the data.
+
+    Workers run `work(index, job)` for each job. One of them then runs `conclude(results)`, which gives the next
+    pass's jobs.
+    """
 
     name: str
     work: Callable[[int, Any], Any]
@@ -38,6 +45,7 @@ class Pass(NamedTuple):
 
 
 def describe_outputs(examples: Artifact, schema: Artifact, splits: Iterable[str]) -> None:
+    """Tell TFX the splits and the format of the examples, and write their schema."""
     examples.split_names = artifact_utils.encode_split_names(list(splits))
     examples_utils.set_payload_format(examples, example_gen_pb2.PayloadFormat.FORMAT_PARQUET)
     examples_utils.set_file_format(examples, example_gen_pb2.FileFormat.Name(example_gen_pb2.FILE_FORMAT_PARQUET))
@@ -51,14 +59,15 @@ def scratch_folder(examples_uri: str) -> str:
 
 
 def run(pipeline: beam.Pipeline, sources: dict[int, list[Part]], passes: list[Pass], examples_uri: str) -> None:
-    """Run the passes in turn, and raise the first InputError that a worker met. The first one's jobs are Tasks."""
-    tasks = [ReadTask(source, group) for source, parts in sources.items() for group in _group(parts)]
+    """Run the passes in turn, and raise the first InputError that a worker met. The first pass's jobs are ReadTasks."""
+    tasks = [ReadTask(source, group) for source, parts in sources.items() for group in _group_small_files(parts)]
     if any(task.parts[0].table.file.size > TASK_BYTES for task in tasks):
-        passes = [Pass("cutting large files", _cut, lambda cuts: [task for cut in cuts for task in cut]), *passes]
+        cutting = Pass("cutting large files", _cut_large_file, lambda cuts: [task for cut in cuts for task in cut])
+        passes = [cutting, *passes]
     outcome = f"{scratch_folder(examples_uri)}/outcome.json"
 
     # Composites such as Reshuffle and CombineGlobally would take longer to set up than a small file takes to read.
-    jobs = pipeline | beam.Impulse() | "List files" >> beam.FlatMap(lambda _: _number(tasks))
+    jobs = pipeline | beam.Impulse() | "List files" >> beam.FlatMap(lambda _: _numbered(tasks))
     for position, step in enumerate(passes):
         results = (
             jobs
@@ -78,43 +87,52 @@ def run(pipeline: beam.Pipeline, sources: dict[int, list[Part]], passes: list[Pa
 
 
 class _Work(beam.DoFn):
-    def __init__(self, step: Pass, position: int, passes: int) -> None:
-        self.step, self.position, self.passes = step, position, passes
+    """Runs a pass's `work` on one job."""
+
+    def __init__(self, step: Pass, position: int, pass_count: int) -> None:
+        self.step, self.position, self.pass_count = step, position, pass_count
 
     def process(self, element: Any) -> Iterator[tuple[int, Any]]:
-        index, ((count, job),) = element
-        progress.advance((self.position + index / count) / self.passes, self.step.name)
-        yield 0, (index, _attempt(self.step.work, index, job, inputs=[job]))
+        index, ((job_count, job),) = element
+        progress.advance((self.position + index / job_count) / self.pass_count, self.step.name)
+        result = _attempt(self.step.work, index, job, inputs=[job])
+        yield 0, (index, result)  # one key, so that one worker gathers all the results
 
 
 class _Conclude(beam.DoFn):
+    """Runs a pass's `conclude`. The last pass writes the error, or null, to `outcome_path` for the driver."""
+
     def __init__(self, step: Pass, outcome_path: str | None) -> None:
         self.step, self.outcome_path = step, outcome_path
 
     def process(self, element: Any) -> Iterator[tuple[int, Any]]:
-        results = [result for _, result in sorted(element[1], key=lambda pair: pair[0])]
+        _, numbered_results = element
+        results = [result for _, result in sorted(numbered_results, key=lambda pair: pair[0])]
         jobs = _attempt(self.step.conclude, results, inputs=results)
         if self.outcome_path:
             with storage.create_file(self.outcome_path) as file:
                 file.write(json.dumps(jobs.message if isinstance(jobs, InputError) else None).encode())
         else:
-            yield from _number([jobs] if isinstance(jobs, InputError) else jobs)
+            yield from _numbered([jobs] if isinstance(jobs, InputError) else jobs)
 
 
-def _number(jobs: Sequence) -> list[tuple[int, Any]]:
+def _numbered(jobs: Sequence) -> list[tuple[int, Any]]:
+    """Key each job by its index, so that Beam spreads the jobs, and add their count for the progress display."""
     return [(index, (len(jobs), job)) for index, job in enumerate(jobs)]
 
 
 def _attempt(function: Callable, *arguments: Any, inputs: list) -> Any:
     """The function's result, or the first InputError that is among its inputs or that it raises."""
+    if errors := [value for value in inputs if isinstance(value, InputError)]:
+        return errors[0]
     try:
-        return next((value for value in inputs if isinstance(value, InputError)), None) or function(*arguments)
+        return function(*arguments)
     except InputError as error:
         return InputError(error.message)
 
 
-def _group(parts: list[Part]) -> Iterator[list[Part]]:
-    """Small files together, and each large one alone."""
+def _group_small_files(parts: list[Part]) -> Iterator[list[Part]]:
+    """Gather small files into groups of up to TASK_BYTES. A large file is a group by itself."""
     group: list[Part] = []
     size = 0
     for part in parts:
@@ -127,7 +145,7 @@ def _group(parts: list[Part]) -> Iterator[list[Part]]:
         yield group
 
 
-def _cut(_: int, task: ReadTask) -> list[ReadTask]:
+def _cut_large_file(_: int, task: ReadTask) -> list[ReadTask]:
     if len(task.parts) > 1:
         return [task]
     return [ReadTask(task.source, [piece]) for piece in task.parts[0].cut(TASK_BYTES)]

@@ -17,10 +17,10 @@ _HELD_OUT = {"test": ("test",), "validation": ("validation", "dev", "valid", "va
 
 @dataclass
 class CatalogueSplit(Table):
-    """A row's line is its number in the split, counted from 1."""
+    """One split of a data set. Its spans are ranges of rows, and a row's line is its number, counted from 1."""
 
     folder: str
-    """Of the prepared data, from which a worker reads without the data set's code."""
+    """Where the prepared data is, which a worker can read without the data set's code."""
     split: str
     rows: int
     features: list[str]
@@ -55,11 +55,12 @@ class CatalogueSplit(Table):
 
 
 def version(source: str) -> str:
+    """The data set's name, version and split, which stand for its content in a cache key."""
     return f"{_builder(source).info.full_name}@{source.partition('@')[2]}"
 
 
 def open_splits(source: str, settings: DataSettings) -> dict[str, Table]:
-    """The split that the source names, or else all of them. TFDS downloads the data on first use."""
+    """Open the split that the source names, or else all of them. TFDS downloads the data on first use."""
     builder = _builder(source)
     try:
         if not builder.is_prepared():

@@ -4,28 +4,46 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ...config.errors import InputError
 from ...config.sections.data import DataSettings
 from .table import Table
 
 HEADER_SEARCH_ROWS = 50
-# For each role: the names that settle it, then those that do if only one column has any of them.
-_TEXT = (
+
+
+class _Role(NamedTuple):
+    """The names by which the column of texts, or of labels, is recognised."""
+
+    name: str
+    standard: set[str]
+    usual: set[str]
+    """These count only if no column has a standard name."""
+
+    @property
+    def known(self) -> set[str]:
+        return self.standard | self.usual
+
+
+_TEXT = _Role(
+    "text",
     {"text"},
     {"texts", "review", "reviews", "review text", "sentence", "message", "comment", "comment text", "content", "body"}
     | {"document", "description", "tweet", "utterance", "question", "query", "feedback", "phrase", "sms", "input"},
 )
-_LABEL = (
+_LABEL = _Role(
+    "label",
     {"label", "labels"},
     {"category", "categories", "class", "target", "sentiment", "intent", "topic", "tag", "tags", "polarity", "emotion"},
 )
-_IDS = re.compile(r"(.* )?(id|idx|index|uuid|key|no|date|time|timestamp)|#|unnamed: \d+")
+_ID_OR_DATE = re.compile(r"(.* )?(id|idx|index|uuid|key|no|date|time|timestamp)|#|unnamed: \d+")
+_LONGEST_NAME = 200
 
 
 @dataclass
 class Columns:
-    """Positions in a table's header."""
+    """The columns to read, as positions in a table's header."""
 
     texts: list[int]
     label: int | None
@@ -35,74 +53,92 @@ class Columns:
 
 
 def fold(name: str) -> str:
-    """A column's name without the differences that people do not see."""
+    """Normalise a column's name, so that case, spacing, underscores and Unicode form do not matter."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("\ufeff", "").split())
 
 
-def names_text(cells: Sequence[str], settings: DataSettings) -> bool:
+def has_text_column(cells: Sequence[str], settings: DataSettings) -> bool:
     names = set(map(fold, cells))
     if settings.text_columns:
         return names.issuperset(map(fold, settings.text_columns))
-    return not names.isdisjoint(_TEXT[0] | _TEXT[1])
+    return not names.isdisjoint(_TEXT.known)
 
 
 def find_named_header(rows: Sequence[Sequence[str]], settings: DataSettings) -> int | None:
-    """The first row of several cells that is a header beyond doubt, since it names the columns that we look for."""
-    labels = {fold(settings.label_column or "label")} | _LABEL[0] | _LABEL[1]
+    """Find the first row that is surely a header: it has several cells, and names the columns that we look for."""
+    label_names = {fold(settings.label_column or "label")} | _LABEL.known
     for index, row in enumerate(rows[:HEADER_SEARCH_ROWS]):
-        names = {fold(cell) for cell in row if len(cell) < 200} - {""}
-        sure = settings.text_columns or "text" in names or "id" in names or names & labels
-        if len(names) > 1 and sure and names_text(list(names), settings):
+        names = {fold(cell) for cell in row if len(cell) < _LONGEST_NAME} - {""}
+        # A word such as "review" could be a cell of data, so it needs a second sign.
+        has_second_sign = settings.text_columns or "text" in names or "id" in names or names & label_names
+        if len(names) > 1 and has_second_sign and has_text_column(list(names), settings):
             return index
     return None
 
 
 def find_header(rows: Sequence[Sequence[str]], settings: DataSettings) -> int | None:
-    """The header's position, below any title. A title fills only the first cell of its row."""
+    """Find the header row, below any title. A title fills only the first cell of its row."""
     if (named := find_named_header(rows, settings)) is not None:
         return named
     filled = [index for index, row in enumerate(rows[:HEADER_SEARCH_ROWS]) if any(map(str.strip, row))]
-    wide = [index for index in filled if any(map(str.strip, rows[index][1:]))]
-    lone = [index for index in filled[:5] if names_text(rows[index], settings)]
-    return next(iter(wide + lone + filled), None)
+    wider_than_a_title = [index for index in filled if any(map(str.strip, rows[index][1:]))]
+    naming_the_text = [index for index in filled[:5] if has_text_column(rows[index], settings)]
+    return next(iter(wider_than_a_title + naming_the_text + filled), None)
 
 
 def choose_columns(table: Table, *, labelled: bool, required: dict[str, str], optional: dict[str, str]) -> Columns:
-    """`required` and `optional` map names in a batch to the user's names for further columns."""
+    """Find the columns to read: by the settings, else by their names, else by elimination.
+
+    `required` and `optional` name further columns: the key is the name in a batch, the value the user's own.
+    """
     settings = table.settings
     others: dict[str, int | None] = {key: _position(table, name) for key, name in required.items()}
     others |= {key: next(iter(_matches(table, name)), None) for key, name in optional.items()}
-    fixed = table.fixed_columns
-    texts = [] if fixed else [_position(table, name) for name in settings.text_columns]
-    label = _position(table, settings.label_column) if labelled and settings.label_column and not fixed else None
+    texts: list[int] = []
+    label = None
+    if not table.fixed_columns:
+        texts = [_position(table, name) for name in settings.text_columns]
+        label = _position(table, settings.label_column) if labelled and settings.label_column else None
+
+    texts = texts or _recognise(table, _TEXT, taken={label})
+    if labelled and label is None:
+        label = next(iter(_recognise(table, _LABEL, taken={*texts})), None)
 
     taken = {*texts, label}
-    texts = texts or _recognise(table, _TEXT, taken, "text")
-    if labelled and label is None:
-        label = next(iter(_recognise(table, _LABEL, {*texts}, "label")), None)
-    if label is None and not labelled and not texts:  # a label column still shows which the other one is
-        taken |= {index for index, name in enumerate(table.names) if fold(name) in _LABEL[0] | _LABEL[1]}
-    taken |= {*texts, label}
-    # Of just two columns, the one that is known shows what the other is.
-    named = [index for index, name in enumerate(table.names) if name.strip() and index not in others.values()]
-    spare = [index for index in named if index not in taken and not _IDS.fullmatch(fold(table.names[index]))]
-    if len(named) == 2 and len(spare) == 1 and not taken.isdisjoint(named):
+    if not labelled and not texts:  # an unwanted label column still shows which the other one is
+        taken |= {index for index, name in enumerate(table.names) if fold(name) in _LABEL.known}
+    if (remaining := _other_of_two(table, taken, set_aside=set(others.values()))) is not None:
         if not texts:
-            texts = spare
+            texts = [remaining]
         elif labelled and label is None:
-            label = spare[0]
+            label = remaining
+
     if not texts:
-        raise _unclear(table, "text")
+        raise _unclear(table, _TEXT)
     if labelled and label is None:
-        raise _unclear(table, "label")
+        raise _unclear(table, _LABEL)
     if label in texts:
         raise InputError(f"Column {table.names[texts[0]]!r} cannot be both text and label. {_listing(table)}")
+    return Columns(texts, label, others, _choice_notes(table, texts[0], label))
 
-    found = [] if settings.text_columns or fold(table.names[texts[0]]) in _TEXT[0] else [("texts", texts[0])]
-    if label is not None and not settings.label_column and fold(table.names[label]) not in _LABEL[0]:
-        found.append(("labels", label))
-    notes = [f"Took the {role} from column {table.names[index].strip()!r}." for role, index in found]
-    return Columns(texts, label, others, notes)
+
+def _other_of_two(table: Table, taken: set[int | None], set_aside: set[int | None]) -> int | None:
+    """In a table of two columns, one of them taken, the other, unless it looks like an id or a date."""
+    named = [index for index, name in enumerate(table.names) if name.strip() and index not in set_aside]
+    free = [index for index in named if index not in taken]
+    if len(named) == 2 and len(free) == 1 and not _ID_OR_DATE.fullmatch(fold(table.names[free[0]])):
+        return free[0]
+    return None
+
+
+def _choice_notes(table: Table, text: int, label: int | None) -> list[str]:
+    """Report each column that was neither named in the settings nor has a standard name."""
+    settings, guessed = table.settings, {}
+    if not settings.text_columns and fold(table.names[text]) not in _TEXT.standard:
+        guessed["texts"] = text
+    if label is not None and not settings.label_column and fold(table.names[label]) not in _LABEL.standard:
+        guessed["labels"] = label
+    return [f"Took the {what} from column {table.names[index].strip()!r}." for what, index in guessed.items()]
 
 
 def _matches(table: Table, name: str) -> list[int]:
@@ -119,8 +155,9 @@ def _position(table: Table, name: str) -> int:
     return matches[0]
 
 
-def _recognise(table: Table, tiers: tuple[set[str], ...], taken: set, role: str) -> list[int]:
-    for known in tiers:
+def _recognise(table: Table, role: _Role, taken: set[int | None]) -> list[int]:
+    """The one free column that has a name of this role, or none."""
+    for known in (role.standard, role.usual):
         matches = [index for index, name in enumerate(table.names) if fold(name) in known and index not in taken]
         if len(matches) > 1:
             raise _unclear(table, role)
@@ -129,11 +166,11 @@ def _recognise(table: Table, tiers: tuple[set[str], ...], taken: set, role: str)
     return []
 
 
-def _unclear(table: Table, role: str) -> InputError:
-    advice = f"Name it with --{role}-column."
+def _unclear(table: Table, role: _Role) -> InputError:
+    advice = f"Name it with --{role.name}-column."
     if table.may_lack_header:
         advice += " If the file has no header row, name its columns in order: --set 'data.column_names=[text, label]'."
-    return InputError(f"Cannot tell which column of {table.file} holds the {role}. {_listing(table)} {advice}")
+    return InputError(f"Cannot tell which column of {table.file} holds the {role.name}. {_listing(table)} {advice}")
 
 
 def _listing(table: Table) -> str:

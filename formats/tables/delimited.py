@@ -14,18 +14,23 @@ from ...config.errors import InputError
 from ...config.sections.data import DataSettings
 from ..files import File
 from ..lines import Span, cut_at_lines, read_lines, row_limit, too_long
-from .columns import HEADER_SEARCH_ROWS, find_header, find_named_header, names_text
+from .columns import HEADER_SEARCH_ROWS, find_header, find_named_header, has_text_column
 from .table import Records, Table
 
 _WELL_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_MOST_ROWS = 0.6
+"""The share of rows that must have one width for a delimiter to be believed."""
 
 
 @dataclass
 class Delimited(Table):
+    """A CSV or TSV file, with the dialect that its first lines showed."""
+
     header: list[str]
     header_end: int
     """The last line before the data."""
     titled: bool
+    """Whether there is text above the header."""
     delimiter: str
     quoted: bool
     padded: bool
@@ -35,8 +40,9 @@ class Delimited(Table):
 
     @classmethod
     def open(cls, file: File, settings: DataSettings, head: str) -> Self:
+        """Work out the file's dialect and header from `head`, its first lines."""
         delimiter = _choose_delimiter(file, settings, head)
-        rows, ends = _sample(head, delimiter)
+        rows, ends = _first_rows(head, delimiter)
         if settings.column_names:
             header, header_end, titled = settings.column_names, 0, False
         elif (index := _find_header(rows, settings)) is not None:
@@ -63,42 +69,46 @@ class Delimited(Table):
             return super().spans(size)
         # The csv module's grammar: a quotation mark opens a cell only at the cell's start.
         plain = rf"[^{re.escape(self.delimiter)}\r\n]*+"
+        opening_spaces = " *+" if self.padded else ""
         quoted = r'(?:"[^"]*+")*+(?!")' if self.quoted else ""
-        cell = rf"{' *+' if self.padded else ''}{quoted}{plain}"
-        rows = re.compile(rf"(?:{cell}(?:{re.escape(self.delimiter)}{cell})*+(?:\r?\n|\r(?=[^\n])))*+".encode())
-        return cut_at_lines(self.file, self.settings, size, rows)
+        cell = opening_spaces + quoted + plain
+        line_end = r"(?:\r?\n|\r(?=[^\n]))"
+        row = rf"{cell}(?:{re.escape(self.delimiter)}{cell})*+{line_end}"
+        return cut_at_lines(self.file, self.settings, size, re.compile(rf"(?:{row})*+".encode()))
 
     def records(self, columns: list[int], span: Span) -> Records:
-        skipped = max(0, self.header_end - span.first_line + 1)
-        lines = islice(read_lines(self.file, self.settings, span, any_cr=True), skipped, None)
+        header_lines = max(0, self.header_end - span.first_line + 1)
+        lines = islice(read_lines(self.file, self.settings, span, cr_ends_line=True), header_lines, None)
         csv.field_size_limit(row_limit(self.settings))
         reader = _reader(lines, self.delimiter, self.quoted, skipinitialspace=self.padded, strict=True)
-        line = first = span.first_line + skipped
+        line = first_line = span.first_line + header_lines
         width, last_name = len(self.header), self.header[-1]
         try:
             for row in reader:
-                following = first + reader.line_num
-                if following > line + 1 and self.delimiter == "\t" and self.settings.quoted is None:
-                    self._check_not_swallowed(row, line)
+                next_line = first_line + reader.line_num
+                if next_line > line + 1 and self.delimiter == "\t" and self.settings.quoted is None:
+                    self._check_not_several_rows(row, line)
                 if len(row) != width:
-                    row = self._fit(row, columns, line)
+                    row = self._fit_to_header(row, columns, line)
                 if row and not (row[-1] == last_name and self._repeats_header(row)):
                     yield line, [row[column] for column in columns]
-                line = following
+                line = next_line
         except csv.Error as error:
             if "field limit" in str(error):
                 raise too_long(self.file, line, self.settings) from error
             raise self._bad_quotes(line) from error
 
-    def _fit(self, row: list[str], columns: list[int], line: int) -> list[str]:
-        """Accept missing or extra cells only where they cannot come from a text that should have been quoted."""
+    def _fit_to_header(self, row: list[str], columns: list[int], line: int) -> list[str]:
+        """Pad or trim a row to the header's width, unless it may come from a text that should have been quoted."""
         width = len(self.header)
         if not any(map(str.strip, row)):
             return [""] if width == 1 else []
-        named = max(index for index, name in enumerate(self.header, 1) if name.strip())
-        if len(row) >= named and not any(map(str.strip, row[named:])):
+        named_width = max(index for index, name in enumerate(self.header, 1) if name.strip())
+        if len(row) >= named_width and not any(map(str.strip, row[named_width:])):
             return (row + [""] * width)[:width]
-        if max(columns) < len(row) < width and len(row) - 1 != columns[0]:
+        lacks_only_unread_cells = max(columns) < len(row) < width
+        ends_in_the_text = len(row) - 1 == columns[0]  # perhaps cut short by an unquoted line break
+        if lacks_only_unread_cells and not ends_in_the_text:
             return row + [""] * (width - len(row))
         raise InputError(
             f"{self.file}, line {line}: {len(row)} {'cell' if len(row) == 1 else 'cells'}, where the header has "
@@ -107,10 +117,11 @@ class Delimited(Table):
         )
 
     def _repeats_header(self, row: list[str]) -> bool:
-        """As it does in files that were joined end to end."""
+        """Whether a row is the header again, as in files that were joined end to end."""
         return len(row) > 1 and [row[0].removeprefix("\ufeff"), *row[1:]] == self.header
 
-    def _check_not_swallowed(self, row: list[str], line: int) -> None:
+    def _check_not_several_rows(self, row: list[str], line: int) -> None:
+        """Refuse a quoted TSV cell whose lines would each be a whole row if the quotation marks were text."""
         lines = "\t".join(row).split("\n")
         if len(self.header) > 1 and all(part.count("\t") == len(self.header) - 1 for part in lines):
             raise InputError(
@@ -126,35 +137,38 @@ class Delimited(Table):
 
 
 def looks_delimited(head: str, settings: DataSettings) -> bool:
-    """For a file whose name does not say: it has a header that names its columns, above rows of that width."""
+    """Whether a file of no telling suffix is a table: it has a header of known names, above rows of that width."""
     for delimiter in settings.delimiter or "\t,;|":
-        rows, _ = _sample(head, delimiter)
+        rows, _ = _first_rows(head, delimiter)
         index = find_named_header(rows[:5], settings)
         header = settings.column_names or ([] if index is None else rows[index])
         widths = [len(row) for row in rows if row]
-        if len(header) > 1 and widths.count(len(header)) > max(1, 0.6 * len(widths)):
+        if len(header) > 1 and widths.count(len(header)) > max(1, _MOST_ROWS * len(widths)):
             return True
     return False
 
 
 def _choose_delimiter(file: File, settings: DataSettings, head: str) -> str:
+    """The delimiter that shows a header of known names, or else the one that gives rows of the most even width."""
     candidates = settings.delimiter or ("\t,;|" if file.suffix != ".csv" else ",;\t|")
-    samples = {delimiter: _sample(head, delimiter)[0] for delimiter in candidates}
+    samples = {delimiter: _first_rows(head, delimiter)[0] for delimiter in candidates}
     headers = {delimiter: find_named_header(rows, settings) for delimiter, rows in samples.items()}
     if named := {delimiter: index for delimiter, index in headers.items() if index is not None}:
         return min(named, key=named.__getitem__)
-    best = max(samples, key=lambda delimiter: _evenness(samples[delimiter]))
-    return best if _evenness(samples[best]) > 0.6 else candidates[0]
+    best = max(samples, key=lambda delimiter: _share_of_one_width(samples[delimiter]))
+    return best if _share_of_one_width(samples[best]) > _MOST_ROWS else candidates[0]
 
 
 def _find_header(rows: list[list[str]], settings: DataSettings) -> int | None:
-    one_column = rows and len(rows[0]) == 1 and names_text(rows[0], settings) and _evenness(rows[1:]) < 0.9
+    one_column = (
+        rows and len(rows[0]) == 1 and has_text_column(rows[0], settings) and _share_of_one_width(rows[1:]) < 0.9
+    )
     # Under a lone `text`, a row with a comma is a badly quoted text and not the real header.
     return 0 if one_column and find_named_header(rows, settings) is None else find_header(rows, settings)
 
 
-def _sample(head: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
-    """The first rows, and the line on which each ends."""
+def _first_rows(head: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
+    """Parse the first rows, and give the line on which each ends."""
     csv.field_size_limit(max(csv.field_size_limit(), len(head)))
     reader = csv.reader(io.StringIO(head), delimiter=delimiter)
     rows, ends = [], []
@@ -165,14 +179,17 @@ def _sample(head: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
     return rows, ends
 
 
-def _evenness(rows: list[list[str]]) -> float:
+def _share_of_one_width(rows: list[list[str]]) -> float:
     """The share of rows that have the commonest width above one."""
     widths = Counter(len(row) for row in rows if row)
     return max((count for width, count in widths.items() if width > 1), default=0) / max(widths.total(), 1)
 
 
 def _has_literal_quotes(lines: list[str], width: int) -> bool:
-    """Many TSV writers quote nothing. Then each line is a row, and a text may open a quotation and not end with it."""
+    """Whether a TSV file's quotation marks are part of its texts.
+
+    Many TSV writers quote nothing. Then each line is a row, and a text may open a quotation and not end with it.
+    """
     rows = [line.split("\t") for line in lines[:-1] if line]
     stray = (cell[:1] == '"' and not _WELL_QUOTED.fullmatch(cell) for row in rows for cell in row)
     if width == 1 or any(len(row) != width for row in rows) or not any(stray):

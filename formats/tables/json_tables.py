@@ -17,10 +17,14 @@ from .table import Records, Table
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 _SPACE = re.compile(r"\s*")
 _SAMPLED_ROWS = 200
+_LONGEST_TOKEN = 16
+"""An error this near a block's end may be only a literal or an escape that the block cut in two."""
 
 
 @dataclass
 class JsonLines(Table):
+    """A file with an object on each line. Its columns are the keys of its first objects."""
+
     @cached_property
     def names(self) -> list[str]:
         keys: list[str] = []
@@ -40,7 +44,7 @@ class JsonLines(Table):
         for line, record in self._objects(span):
             try:
                 cells = [record[key] for key in keys]
-            except KeyError:
+            except KeyError:  # the key is missing, or spelt another way in this row
                 folded = {fold(key): value for key, value in record.items()}
                 cells = [folded.get(fold(key)) for key in keys]
             yield line, cells
@@ -68,14 +72,17 @@ class JsonLines(Table):
 
 @dataclass
 class JsonArray(JsonLines):
-    """Read an element at a time, since `json.load` would hold the whole file."""
+    """A file that is one array of objects. It is read an element at a time, since `json.load` would hold it all."""
 
     def spans(self, size: int) -> Iterator[Span]:
         yield Span()
 
     def _values(self, span: Span) -> Iterator[tuple[int, Any]]:
-        line, pending, expected = 1, "", "["
-        failure: tuple[int, str] | None = None
+        line, pending = 1, ""
+        # The punctuation that may come next: "[" at the start, "]" where an element may come too, ",]" after an
+        # element, and nothing after the end.
+        expected = "["
+        failure: tuple[int, str] | None = None  # the line and cause, should no more text come
         for block in read_text(self.file, self.settings, span):
             text, position, failure = pending + block, 0, None
             while (start := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
@@ -89,9 +96,9 @@ class JsonArray(JsonLines):
                     value, position = _DECODER.raw_decode(text, start)
                 except json.JSONDecodeError as error:
                     failure = line + text.count("\n", start, error.pos), error.msg
-                    if error.pos < len(text) - 16 and not error.msg.startswith("Unterminated"):
-                        raise self._malformed(*failure) from error
-                    break  # the element goes on in the next block
+                    if error.pos >= len(text) - _LONGEST_TOKEN or error.msg.startswith("Unterminated"):
+                        break  # the element may go on in the next block
+                    raise self._malformed(*failure) from error
                 except RecursionError as error:
                     raise self._malformed(line, "nested too deeply") from error
                 yield line, value

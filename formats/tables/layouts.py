@@ -17,20 +17,20 @@ _DELIMITED = {".csv", ".tsv", ".tab"}
 _JSON = {".json", ".jsonl", ".ndjson"}
 _WORKBOOKS = {".xlsx", ".xlsm"}
 _TABLES = {*_DELIMITED, *_JSON, *_WORKBOOKS, ".parquet", ".pq"}
-_UNREAD = {
+_ADVICE_FOR_UNSUPPORTED = {
     **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], "Save it as xlsx or CSV"),
     **dict.fromkeys([".tar", ".tgz", ".7z", ".rar", ".zst", ".zip"], "Unpack it first"),
     **dict.fromkeys([".pdf", ".doc", ".docx", ".rtf", ".odt"], "Save it as plain text"),
     **dict.fromkeys([".arrow", ".feather", ".pkl", ".sqlite", ".db", ".avro"], "Export it as Parquet or CSV"),
 }
-_ABOUT = re.compile(r"(^|/)([^/]*\.)?(readme|licen[cs]e|copying)(\.[^/]*)?$", re.IGNORECASE)
+_README_OR_LICENCE = re.compile(r"(^|/)([^/]*\.)?(readme|licen[cs]e|copying)(\.[^/]*)?$", re.IGNORECASE)
 _SPLIT_NAMES = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 _UNLABELLED = {"unsup", "unlabeled", "unlabelled"}
 
 
 def open_table(file: File, settings: DataSettings) -> Table:
-    """By the file's suffix or, where that says nothing, by its first lines."""
-    if advice := _UNREAD.get(file.suffix):
+    """Open a file in the format that its suffix shows or, where that says nothing, its first lines."""
+    if advice := _ADVICE_FOR_UNSUPPORTED.get(file.suffix):
         raise InputError(f"{file} is a {file.suffix} file, which textmill does not read. {advice}.")
     with file.open() as stream:
         magic = stream.read(5)
@@ -48,7 +48,7 @@ def open_table(file: File, settings: DataSettings) -> Table:
     if file.suffix in _JSON:
         return (JsonArray if head.lstrip().startswith("[") else JsonLines)(file, settings)
     if file.suffix in _DELIMITED:
-        delimited = not re.match(r"__label__[^\s,;]+ ", head)
+        delimited = not re.match(r"__label__[^\s,;]+ ", head)  # fastText's lines are often saved as .csv
     elif looks_like_json_lines(head):
         return JsonLines(file, settings)
     else:
@@ -60,45 +60,58 @@ def open_table(file: File, settings: DataSettings) -> Table:
 
 def data_files(files: list[File], notes: list[str]) -> list[File]:
     """Leave out the README and the licence of a folder."""
-    return _keep([file for file in files if not _ABOUT.search(file.name)] or files, files, notes)
+    return _note_ignored([file for file in files if not _README_OR_LICENCE.search(file.name)] or files, files, notes)
 
 
 def open_tables(
     source: str, files: list[File], settings: DataSettings, notes: list[str], *, labelled: bool
 ) -> Iterable[Table]:
-    """The tables of labelled data or of texts to predict, each opened only when it is reached."""
+    """Work out the layout of labelled data or of texts to predict, and open each table when it is reached."""
     files = data_files(files, notes)
     tabular = [file for file in files if file.suffix in _TABLES]
-    nested = [file for file in files if "/" in file.name and file.suffix not in _TABLES]
-    if len(nested) > len(tabular) and _is_plain(nested[0], settings):
-        documents = _class_folders(source, files, settings, notes, labelled)
+    in_subfolders = [file for file in files if "/" in file.name and file.suffix not in _TABLES]
+    if len(in_subfolders) > len(tabular) and _is_plain(in_subfolders[0], settings):
+        documents = _folder_for_each_class(source, files, settings, notes, labelled)
         if documents is not None:
             return documents
     elif tabular or not _is_plain(max(files, key=lambda file: file.size), settings):
-        files = _keep(tabular or [file for file in files if file.size], files, notes)
-        if labelled and not any(wildcard in source for wildcard in "*?["):
-            _refuse_splits(source, _distinct_parts(files))
-        if len(files) > 1:
-            notes.append(f"Read {len(files):,} files: {listing(file.name for file in files)}.")
-        return (_open_with_columns(file, settings) for file in files)
+        files = _note_ignored(tabular or [file for file in files if file.size], files, notes)
+        return _files_with_columns(source, files, settings, notes, labelled)
     if not labelled:
         return (open_table(file, settings) for file in files)
+    return _file_for_each_class(source, files, settings, notes)
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """Join the first few items for a message."""
+    shown = [str(item) for item in islice(items, most + 1)]
+    return ", ".join(shown[:most]) + (" and more" if len(shown) > most else "")
+
+
+def _files_with_columns(
+    source: str, files: list[File], settings: DataSettings, notes: list[str], labelled: bool
+) -> Iterable[Table]:
+    is_glob = any(wildcard in source for wildcard in "*?[")  # whose files the user chose on purpose
+    if labelled and not is_glob:
+        _refuse_splits(source, _distinguishing_names(files))
+    if len(files) > 1:
+        notes.append(f"Read {len(files):,} files: {listing(file.name for file in files)}.")
+    return (_open_with_columns(file, settings) for file in files)
+
+
+def _file_for_each_class(source: str, files: list[File], settings: DataSettings, notes: list[str]) -> Iterable[Table]:
     if len(files) == 1:
         raise _no_labels(files[0])
-    labels = _distinct_parts(files)
+    labels = _distinguishing_names(files)
     _refuse_splits(source, labels)
     notes.append(f"Took each file as a class, with a text on each line: {listing(labels)}.")
     return (_class_file(file, settings, label) for file, label in zip(files, labels, strict=True))
 
 
-def listing(items: Iterable[object], most: int = 5) -> str:
-    shown = [str(item) for item in islice(items, most + 1)]
-    return ", ".join(shown[:most]) + (" and more" if len(shown) > most else "")
-
-
-def _class_folders(
+def _folder_for_each_class(
     source: str, files: list[File], settings: DataSettings, notes: list[str], labelled: bool
 ) -> list[Table] | None:
+    """Open each file as one text, labelled by its folder. None if this is only an archive's one folder of files."""
     paths = {file: file.name.split("/") for file in files if "/" in file.name}
     while len({path[0] for path in paths.values()}) == 1:  # a folder around the classes, as archives have
         if deeper := {file: path[1:] for file, path in paths.items() if len(path) > 2}:
@@ -112,7 +125,7 @@ def _class_folders(
         classes = sorted({path[0] for path in paths.values()})
         _refuse_splits(source, classes)
         notes.append(f"Took each folder as a class, with a text in each file: {listing(classes)}.")
-    return [Document(file, settings, paths[file][0]) for file in _keep(list(paths), files, notes)]
+    return [Document(file, settings, paths[file][0]) for file in _note_ignored(list(paths), files, notes)]
 
 
 def _class_file(file: File, settings: DataSettings, label: str) -> Table:
@@ -131,26 +144,28 @@ def _is_plain(file: File, settings: DataSettings) -> bool:
     return type(open_table(file, settings)) is Lines
 
 
-def _distinct_parts(files: list[File]) -> list[str]:
-    """What tells the files apart: `pos` in pos.txt, and in rt-polarity.pos."""
+def _distinguishing_names(files: list[File]) -> list[str]:
+    """The part of each file's name that the others do not share: `pos` in pos.txt, and in rt-polarity.pos."""
     names = [re.sub(r"\.txt$", "", file.name.rpartition("/")[2], flags=re.IGNORECASE).split(".") for file in files]
-    for end in (0, -1):
+    for end in (0, -1):  # drop the shared first parts, then the shared last ones
         while all(len(parts) > 1 and parts[end] == names[0][end] for parts in names):
             names = [parts[1:] if end == 0 else parts[:-1] for parts in names]
     return [".".join(parts) for parts in names]
 
 
 def _refuse_splits(source: str, names: list[str]) -> None:
+    """Refuse files or folders named like `train` and `test`, which would be mixed or taken for classes."""
     found = [_SPLIT_NAMES.intersection(re.findall("[a-z]+", name.lower())) for name in names]
     splits = sorted(set().union(*found))
-    if len(splits) > 1 and 2 * sum(map(bool, found)) > len(names):  # among many classes, `training` may be one
+    if len(splits) > 1 and 2 * sum(map(bool, found)) > len(names):  # a few such names among many are real classes
         raise InputError(
             f"{source} holds splits ({', '.join(splits)}), not one set of rows. "
             "Give the training part as the data, and the test part with --test."
         )
 
 
-def _keep(kept: list[File], files: list[File], notes: list[str]) -> list[File]:
+def _note_ignored(kept: list[File], files: list[File], notes: list[str]) -> list[File]:
+    """Return `kept`, and tell the user which of `files` it leaves out."""
     if ignored := sorted({file.name for file in files} - {file.name for file in kept}):
         notes.append(f"Ignored as not part of the data: {listing(ignored)}.")
     return kept

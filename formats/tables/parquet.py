@@ -18,7 +18,7 @@ from .table import Records, Table
 
 @dataclass
 class Parquet(Table):
-    """A row's line is its number, counted from 1."""
+    """A Parquet file. Its spans are ranges of row groups, and a row's line is its number, counted from 1."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -28,15 +28,16 @@ class Parquet(Table):
             return parquet.schema_arrow.names
 
     def spans(self, size: int) -> Iterator[Span]:
-        start, line, rows, held = 0, 1, 0, 0
         with self._open() as parquet:
             groups = _row_groups(parquet)
+        first_group, first_line, rows_before, span_bytes = 0, 1, 0, 0
         for index, group in enumerate(groups):
-            if held >= size:
-                yield Span(start, index, line)
-                start, line, held = index, rows + 1, 0
-            rows, held = rows + group.num_rows, held + group.total_byte_size
-        yield Span(start, None, line)
+            if span_bytes >= size:
+                yield Span(first_group, index, first_line)
+                first_group, first_line, span_bytes = index, rows_before + 1, 0
+            rows_before += group.num_rows
+            span_bytes += group.total_byte_size
+        yield Span(first_group, None, first_line)
 
     def records(self, columns: list[int], span: Span) -> Records:
         names, line = [self.names[column] for column in columns], span.first_line
@@ -59,7 +60,7 @@ class Parquet(Table):
 
 
 def name_classes(cells: Any, names: list[str] | None) -> Any:
-    """Class numbers, alone or in lists, as their names. A negative number is a missing label."""
+    """Replace class numbers, alone or in lists, by their names. A negative number is a missing label."""
     if names is None or cells is None:
         return cells
     if isinstance(cells, list):
@@ -74,6 +75,6 @@ def _row_groups(parquet: pq.ParquetFile) -> list[pq.RowGroupMetaData]:
 
 
 def _class_names(schema: pa.Schema) -> dict[str, list[str] | None]:
-    """Hugging Face's datasets library stores classes as numbers, and their names in the file's metadata."""
+    """The class names of each column, which Hugging Face's datasets library keeps in the file's metadata."""
     features = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
     return {name: spec.get("feature", spec).get("names") for name, spec in features.items() if isinstance(spec, dict)}

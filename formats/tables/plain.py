@@ -8,11 +8,13 @@ from ...config.errors import InputError
 from ..lines import Span, cut_at_lines, read_head, read_lines, read_text, too_long
 from .table import Records, Table
 
-_MARK = re.compile(r"(?<!\S)__label__(\S*)\s?")
+_LABEL_MARK = re.compile(r"(?<!\S)__label__(\S*)\s?")
 
 
 @dataclass
 class Lines(Table):
+    """A file with a text on each line."""
+
     label: str | None = None
     """The class that the file's name or folder gives to all of it."""
 
@@ -48,21 +50,24 @@ class Document(Lines):
             if len(text) > self.settings.max_text_bytes + 1:
                 raise too_long(self.file, 1, self.settings)
         if "\0" in text:
-            read_head(self.file, self.settings)  # says why, if this is no text
+            read_head(self.file, self.settings)  # raises if the file is not text at all
         yield 1, (text.removesuffix("\n"), self.label)
 
 
 @dataclass
 class FastText(Lines):
+    """A file of lines such as `__label__pos a fine film`."""
+
     def _rows(self, span: Span) -> Records:
         for line, (text, _) in super()._rows(span):
             if text.strip():
-                labels = _MARK.findall(text := text.removeprefix("\ufeff"))
-                if "__label__" in (rest := _MARK.sub("", text)):
+                labels = _LABEL_MARK.findall(text := text.removeprefix("\ufeff"))
+                if "__label__" in (rest := _LABEL_MARK.sub("", text)):
                     raise InputError(f"{self.file}, line {line}: put a space before each __label__ mark.")
                 yield line, (rest.strip(), labels)
 
 
 def looks_like_fasttext(head: str) -> bool:
+    """Whether most of a file's first lines have a label mark."""
     lines = [line for line in head.split("\n", 50)[:50] if line.strip()]
-    return 2 * sum(_MARK.search(line) is not None for line in lines) > len(lines)
+    return 2 * sum(_LABEL_MARK.search(line) is not None for line in lines) > len(lines)

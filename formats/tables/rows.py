@@ -30,22 +30,23 @@ class Part:
         return [replace(self, span=span) for span in self.table.spans(size)]
 
     def rows(self) -> Iterator[tuple]:
-        """Text, file, line, labels if wanted, and the other columns."""
+        """Read each row as a tuple of the values that `fields` names."""
         columns, file, settings = self.columns, str(self.table.file), self.table.settings
-        labelled, texts = columns.label is not None, len(columns.texts)
+        labelled, text_count = columns.label is not None, len(columns.texts)
+        # Each row's cells come in this order: the texts, the label, then the other columns that the table has.
         wanted = [index for index in (*columns.texts, columns.label, *columns.others.values()) if index is not None]
-        others = [None if index is None else wanted.index(index) for index in columns.others.values()]
-        surely_short = settings.max_text_bytes // 4
+        other_cells = [None if index is None else wanted.index(index) for index in columns.others.values()]
+        surely_short = settings.max_text_bytes // 4  # a character takes at most 4 bytes
         for line, cells in self.table.records(wanted, self.span):
             try:
-                text = _as_text(cells[0]) if texts == 1 else "\n".join(filter(None, map(_as_text, cells[:texts])))
+                text = _as_text(cells[0]) if text_count == 1 else _join_texts(cells[:text_count])
                 if len(text) > surely_short and len(text.encode(errors="replace")) > settings.max_text_bytes:
                     raise too_long(self.table.file, line, settings)
                 row: tuple = (text, file, line)
                 if labelled:
-                    row += (_as_labels(cells[texts], settings.label_separator),)
-                if others:
-                    row += tuple("" if index is None else _as_text(cells[index]) for index in others)
+                    row += (_as_labels(cells[text_count], settings.label_separator),)
+                if other_cells:
+                    row += tuple("" if index is None else _as_text(cells[index]) for index in other_cells)
             except ValueError as error:
                 raise InputError(
                     f"{file}, line {line}: {error}. Each row needs one text, "
@@ -59,7 +60,7 @@ class Part:
 
 
 def read_batches(parts: Iterable[Part]) -> Iterator["pa.RecordBatch"]:
-    """Batches of bounded size, in order. Small files share a batch."""
+    """Read the parts in order, as batches of bounded size. Small files share a batch."""
     rows: list[tuple] = []
     characters = 0
     for part in parts:
@@ -88,16 +89,24 @@ def _batch(rows: Sequence[tuple], fields: list[str]) -> "pa.RecordBatch":
     try:
         return pa.record_batch({name: pa.array(cells, types.get(name, pa.string())) for name, cells in columns})
     except UnicodeEncodeError as error:
-        file, line = next(
-            row[1:3] for row in rows for cell in row if error.object in (cell if isinstance(cell, tuple) else [cell])
-        )
+        _, file, line, *_ = next(row for row in rows if _holds(row, error.object))
         raise InputError(
             f"{file}, line {line}: {error.object[error.start]!a} is half of a character, "
             "as is left when a text is cut in the middle of an emoji. Remove it."
         ) from error
 
 
+def _holds(row: tuple, value: str) -> bool:
+    """Whether the value is one of a row's cells or labels."""
+    return value in row or any(value in cell for cell in row if isinstance(cell, tuple))
+
+
+def _join_texts(cells: Sequence[Any]) -> str:
+    return "\n".join(filter(None, map(_as_text, cells)))
+
+
 def _as_text(cell: Any) -> str:
+    """A cell of any type as the text that its writer meant."""
     if type(cell) is str:
         return cell
     if cell is None or cell != cell:  # NaN is how pandas writes a missing value

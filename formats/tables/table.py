@@ -15,7 +15,7 @@ Records = Iterator[tuple[int, Sequence[Any]]]
 
 @dataclass
 class Table(ABC):
-    """Holds no open file, so that it can be sent to a worker."""
+    """One file of any format, seen as rows and columns. It holds no open file, so it can be sent to a worker."""
 
     file: File
     settings: DataSettings
@@ -23,17 +23,21 @@ class Table(ABC):
     fixed_columns: ClassVar[bool] = False
     """Whether the format itself says what is text and what is label, so that column settings do not apply."""
     may_lack_header: ClassVar[bool] = False
+    """Whether `data.column_names` can stand in for a header row."""
 
     @property
     @abstractmethod
-    def names(self) -> list[str]: ...
+    def names(self) -> list[str]:
+        """The columns' names, in order."""
 
     @abstractmethod
-    def records(self, columns: list[int], span: Span) -> Records: ...
+    def records(self, columns: list[int], span: Span) -> Records:
+        """Read the rows of a span, taking the cells at the positions in `columns`."""
 
     def spans(self, size: int) -> Iterator[Span]:
         """Ranges of about `size` bytes that together hold each row once."""
         yield Span()
 
     def notes(self) -> list[str]:
+        """Sentences for the user on any choice that was made in opening the file."""
         return []

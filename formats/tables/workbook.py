@@ -17,15 +17,18 @@ from ...config.errors import InputError
 from ...config.sections.data import DataSettings
 from ..files import File, check_expansion
 from ..lines import Span
-from .columns import HEADER_SEARCH_ROWS, find_header, find_named_header, names_text
+from .columns import HEADER_SEARCH_ROWS, find_header, find_named_header, has_text_column
 from .table import Records, Table
 
 
 @dataclass
 class Workbook(Table):
+    """The one sheet of an xlsx workbook that holds the data."""
+
     sheet: str
     header: list[str]
     header_row: int
+    """Counted from 1, or 0 if there is none."""
     has_other_sheets: bool
 
     may_lack_header = True
@@ -41,14 +44,7 @@ class Workbook(Table):
         headers = {title: index for title, rows in heads.items() if (index := find_header(rows, settings)) is not None}
         if not headers:
             raise InputError(f"{file} is empty. It needs a header row, and a row for each text.")
-        if settings.sheet:
-            chosen = [title for title in headers if title.casefold() == settings.sheet.casefold()]
-        else:
-            chosen = (
-                [title for title in headers if find_named_header(heads[title], settings) is not None]
-                or [title for title, index in headers.items() if names_text(heads[title][index], settings)]
-                or list(headers)
-            )
+        chosen = _likeliest_sheets(heads, headers, settings)
         if len(chosen) != 1:
             raise InputError(
                 f"{file} has data on the sheets {', '.join(map(repr, headers))}. Set data.sheet to the one to read."
@@ -73,8 +69,17 @@ class Workbook(Table):
             for line, row in islice(enumerate(_rows(book[self.sheet]), 1), self.header_row, None):
                 if any(cell.value is not None for cell in row):
                     cells = [_as_typed(row[column]) if column < len(row) else "" for column in columns]
-                    if cells != header or len(cells) == 1:
+                    if cells != header or len(cells) == 1:  # a repeated header is passed over
                         yield line, cells
+
+
+def _likeliest_sheets(heads: dict[str, list[list[str]]], headers: dict[str, int], settings: DataSettings) -> list[str]:
+    """The titles of the sheets that may hold the data, from each sheet's first rows and its header's position."""
+    if settings.sheet:
+        return [title for title in headers if title.casefold() == settings.sheet.casefold()]
+    with_sure_header = [title for title in headers if find_named_header(heads[title], settings) is not None]
+    with_text_column = [title for title, index in headers.items() if has_text_column(heads[title][index], settings)]
+    return with_sure_header or with_text_column or list(headers)
 
 
 @contextmanager
@@ -99,7 +104,7 @@ def _rows(sheet: Any) -> Iterator[Any]:
 
 
 def _as_typed(cell: Any) -> str:
-    """Excel turns what looks like a number, a date or a truth value into one. Turn it back."""
+    """A cell as it was typed, before Excel made a number, a date or a truth value of it."""
     value = cell.value
     if value is None:
         return ""
@@ -111,8 +116,8 @@ def _as_typed(cell: Any) -> str:
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if not isinstance(value, int | float):
         return str(value)
-    if shown := re.fullmatch(r"(0+)(?:\.(0+))?(%?)", cell.number_format or ""):
-        digits, decimals, percent = shown.groups("")
+    if fixed_format := re.fullmatch(r"(0+)(?:\.(0+))?(%?)", cell.number_format or ""):  # such as 000, 0.00 or 0%
+        digits, decimals, percent = fixed_format.groups("")
         number = value * 100 if percent else value
         width = len(digits) + len(decimals) + bool(decimals)
         if round(number, len(decimals)) == round(number, 10):  # a format that hides digits is not what was typed
