@@ -24,22 +24,23 @@ def class_key(label: str, settings: DataSettings) -> str:
     return unicodedata.normalize("NFKC", label).casefold() if settings.label_case == "merge" else label
 
 
-def resolve_label_map(settings: DataSettings) -> dict[str, str]:
-    """Each old label of `data.label_map`, with the label at the end of its chain of renames.
+def resolve_label_map(settings: DataSettings) -> dict[str, str | None]:
+    """Each old label of `data.label_map`, with the label at the end of its chain of renames, or None if it is retired.
 
     Applying the result twice therefore changes nothing more, so a map may stay in the settings for ever.
     """
-    declared = [(_normalise(old), _normalise(new)) for old, new in settings.label_map.items()]
-    next_label: dict[str, str] = {}
+    declared = [(_normalise(old), new and _normalise(new)) for old, new in settings.label_map.items()]
+    next_label: dict[str, str | None] = {}
     for old, new in declared:
         if (other := next_label.setdefault(class_key(old, settings), new)) != new:
             raise InputError(f"data.label_map renames {old!r} both to {other!r} and to {new!r}. Remove one of them.")
 
-    def follow(label: str) -> str:
+    def follow(label: str) -> str | None:
         chain = [label]
-        while new := next_label.get(class_key(chain[-1], settings)):
+        while class_key(chain[-1], settings) in next_label:
             keys = [class_key(earlier, settings) for earlier in chain]
-            if class_key(new, settings) == keys[-1]:  # only the spelling changes
+            new = next_label[keys[-1]]
+            if new is None or class_key(new, settings) == keys[-1]:  # retired, or only spelt another way
                 return new
             chain.append(new)
             if class_key(new, settings) in keys:
@@ -55,7 +56,7 @@ def resolve_label_map(settings: DataSettings) -> dict[str, str]:
 def declared_spellings(settings: DataSettings) -> list[str]:
     """The new labels of those entries of `data.label_map` that change only a spelling, such as `pos: Pos`."""
     renames = resolve_label_map(settings).items()
-    return [new for old, new in renames if class_key(old, settings) == class_key(new, settings)]
+    return [new for old, new in renames if new and class_key(old, settings) == class_key(new, settings)]
 
 
 class ClassNames:
@@ -65,16 +66,18 @@ class ClassNames:
         """Where `spellings` holds several spellings of one class, the last is preferred."""
         self._settings = settings
         renames = resolve_label_map(settings)
-        preferred = {class_key(label, settings): label for label in (*renames.values(), *spellings)}
-        renamed = {class_key(old, settings): preferred[class_key(new, settings)] for old, new in renames.items()}
-        self._names = preferred | renamed
+        preferred = {class_key(label, settings): label for label in (*renames.values(), *spellings) if label}
+        self._names: dict[str, str | None] = dict(preferred)
+        for old, new in renames.items():
+            self._names[class_key(old, settings)] = preferred[class_key(new, settings)] if new else None
 
-    def of(self, label: str) -> str:
+    def of(self, label: str) -> str | None:
+        """The name of a label's class, or None if `data.label_map` retires it."""
         return self._names.get(class_key(label, self._settings), label)
 
     def of_row(self, labels: Iterable[str]) -> list[str]:
         """The distinct classes of one row's labels."""
-        return list(dict.fromkeys(map(self.of, labels)))
+        return list(dict.fromkeys(filter(None, map(self.of, labels))))
 
 
 def _normalise(label: str) -> str:

@@ -44,11 +44,12 @@ class Classes:
     ) -> "Classes":
         """From the training data's rows for each label as written, and for each list of several labels."""
         rarest_first = sorted(label_rows, key=lambda label: (label_rows[label], label))
-        new_labels = resolve_label_map(settings).values()
+        new_labels = filter(None, resolve_label_map(settings).values())
         names = ClassNames(settings, [*rarest_first, *new_labels, *served_labels, *declared_spellings(settings)])
         rows = Counter[str]()
         for label, count in label_rows.items():
-            rows[names.of(label)] += count
+            if name := names.of(label):
+                rows[name] += count
         strays = _find_strays(rows)
         several = sum(count for labels, count in label_lists.items() if len(set(names.of_row(labels)) - {*strays}) > 1)
         multi_label = several > STRAY_ROWS or several > _MULTI_LABEL_SHARE * total_rows
@@ -78,10 +79,15 @@ def check_classes(total_rows: int, classes: Classes, skipped_notes: list[str], s
             f"where {MIN_ROWS} is the least."
         )
         raise InputError(" ".join([cause, *skipped_notes, "Add rows; a few dozen are enough to start."]))
+    if settings.label_map and len(names) < 2:
+        raise InputError(
+            f"data.label_map leaves {f'only the class {names[0]!r}' if names else 'no class'}, and a classifier needs "
+            "at least two. Merge or retire fewer labels, or add rows of another class."
+        )
     if len(names) == 1:
         raise InputError(
             f"Every row has the label {names[0]!r}, and a classifier needs at least two classes. "
-            f"Add rows of another class, or check {'data.label_map' if settings.label_map else '--label-column'}."
+            "Add rows of another class, or check --label-column."
         )
     if len(names) > settings.max_classes:
         raise too_many_classes(settings)
@@ -106,7 +112,8 @@ def label_notes(label_rows: Mapping[str, int], classes: Classes, settings: DataS
     respelt = [
         f"{label!r} as {name!r}"
         for label in sorted(label_rows)
-        if (name := classes.names.of(label)) != label and class_key(name, settings) == class_key(label, settings)
+        if (name := classes.names.of(label) or label) != label
+        and class_key(name, settings) == class_key(label, settings)
     ]
     if respelt:
         notes.append(f"Read {listing(respelt)}, since only their case differs; data.label_case=keep keeps them apart.")
@@ -123,16 +130,19 @@ def _label_map_notes(label_rows: Mapping[str, int], names: ClassNames, settings:
     rows_by_key = Counter[str]()
     for label, count in label_rows.items():
         rows_by_key[class_key(label, settings)] += count
-    links_of_chains = {class_key(new, settings) for new in settings.label_map.values()}
+    links_of_chains = {class_key(new, settings) for new in settings.label_map.values() if new}
     notes, renamed = [], []
     for old in resolve_label_map(settings):
         if rows := rows_by_key[class_key(old, settings)]:
-            renamed.append(f"{old!r} to {names.of(old)!r} ({count_of_rows(rows)})")
+            if new := names.of(old):
+                renamed.append(f"{old!r} to {new!r} ({count_of_rows(rows)})")
+            else:
+                notes.append(f"Retired the label {old!r} ({count_of_rows(rows)}).")
         elif class_key(old, settings) not in links_of_chains:
             # No error: once the data itself has the new label, the map still tells the gate what became of the old.
             similar = difflib.get_close_matches(old, set(label_rows) - {names.of(old)}, 1, cutoff=0.8)
             advice = f" Did you mean {similar[0]!r}?" if similar else ""
-            notes.append(f"No row has the label {old!r}, which data.label_map renames.{advice}")
+            notes.append(f"No row has the label {old!r}, which is in data.label_map.{advice}")
     return [f"Renamed {listing(renamed)}.", *notes] if renamed else notes
 
 

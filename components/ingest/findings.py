@@ -19,6 +19,7 @@ class Reason(Enum):
     NO_TEXT = "Skipped {rows} with an empty text ({where})."
     NO_LABEL = "Skipped {rows} with an empty label ({where})."
     NO_TIME = "Skipped {rows} with an empty time ({where})."
+    RETIRED_LABEL = "Skipped {rows} whose label data.label_map retires ({where})."
     STRAY_LABEL = "Skipped {rows} with a stray label ({where})."
     SEVERAL_LABELS = (
         "Skipped {rows} with several labels ({where}). The model gives each text one label, "

@@ -1,7 +1,10 @@
 """Loading one range of the spilled rows, as the surveying and writing passes must both see it."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...formats.splitting import TEST, TRAIN, VALIDATION, hash_places
 from .classes import Classes
@@ -44,16 +47,23 @@ def with_column(rows: pa.Table, name: str, values: pa.Array | pa.ChunkedArray) -
 
 def _name_classes(rows: pa.Table, classes: Classes, findings: Findings) -> pa.Table:
     """Replace labels by the names of their classes, and skip the rows whose labels the model cannot take."""
-    cells = rows["labels"].combine_chunks().dictionary_encode()  # few cells differ, so each is worked out once
-    named = [sorted(classes.names.of_row(cell.split(LABEL_JOINER))) for cell in cells.dictionary.tolist()]
-    without_strays = [[name for name in names if name not in classes.strays] for names in named]
-    # Given validation and test rows keep a stray label, like any other that the model lacks.
-    versions = named + without_strays
-    row_versions = cells.indices.to_numpy() + len(named) * (rows["origin"].to_numpy() == TRAIN)
-    rows = with_column(rows, "labels", pa.array(map(LABEL_JOINER.join, versions), pa.string()).take(row_versions))
+    rows, label_counts = _edit_labels(rows, classes.names.of_row)
+    rows = skip_rows(rows, label_counts == 0, Reason.RETIRED_LABEL, findings)
+    label_counts = label_counts[label_counts > 0]
+    if classes.strays:
+        # Given validation and test rows keep a stray label, like any other that the model lacks.
+        is_training = rows["origin"].to_numpy() == TRAIN
+        edited, counts = _edit_labels(rows, lambda names: [name for name in names if name not in classes.strays])
+        rows = with_column(rows, "labels", pc.if_else(is_training, edited["labels"], rows["labels"]))
+        label_counts = np.where(is_training, counts, label_counts)
+        rows = skip_rows(rows, label_counts == 0, Reason.STRAY_LABEL, findings)
+        label_counts = label_counts[label_counts > 0]
+    return rows if classes.multi_label else skip_rows(rows, label_counts > 1, Reason.SEVERAL_LABELS, findings)
 
-    label_counts = np.array([len(names) for names in versions], int)[row_versions]
-    rows = skip_rows(rows, label_counts == 0, Reason.STRAY_LABEL, findings)
-    if classes.multi_label:
-        return rows
-    return skip_rows(rows, label_counts[label_counts > 0] > 1, Reason.SEVERAL_LABELS, findings)
+
+def _edit_labels(rows: pa.Table, edit: Callable[[list[str]], list[str]]) -> tuple[pa.Table, np.ndarray]:
+    """Apply `edit` to each row's labels, and count the labels [rows] that result."""
+    cells = rows["labels"].combine_chunks().dictionary_encode()  # few cells differ, so each is edited only once
+    edited = [sorted(edit(cell.split(LABEL_JOINER))) for cell in cells.dictionary.tolist()]
+    joined = pa.array(map(LABEL_JOINER.join, edited), pa.string()).take(cells.indices)
+    return with_column(rows, "labels", joined), np.array(list(map(len, edited)), int)[cells.indices.to_numpy()]

@@ -28,8 +28,8 @@ class DataSettings(Section):
     """Splits a label cell into several labels, as `|` does in `joy|surprise`."""
     label_case: Literal["merge", "keep"] = "merge"
     """Labels that differ only in case are one class (`merge`), or stay apart (`keep`)."""
-    label_map: dict[Label, Label] = Field({})
-    """Renames and merges labels, as `{refund: billing, invoice: billing}` does, and tells the gate of the change."""
+    label_map: dict[Label, Label | None] = Field({})
+    """Renames, merges and retires labels, as in `{refund: billing, spam: null}`, and tells the gate of the change."""
     validation_share: float = Field(0.1, gt=0, lt=1)
     """The share of rows held out for early stopping and calibration, unless `--validation` gives them."""
     test_share: float = Field(0.1, gt=0, lt=1)

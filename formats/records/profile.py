@@ -39,14 +39,14 @@ class DataProfile(Profile):
     mean_length: float
     """Characters in a training text."""
     median_length: float
-    label_map: dict[str, str] = {}
-    """The renames and merges of `data.label_map`: each old label, with the label that it finally became."""
+    label_map: dict[str, str | None] = {}
+    """Each old label of `data.label_map`, with the label that it finally became, or None if it is retired."""
     label_case: Literal["merge", "keep"] = "merge"
     stray_labels: dict[str, int] = {}
     """The labels that were too rare to become classes, with the rows that had each."""
 
-    def current_label(self, label: str) -> str:
-        """What this data calls a label of earlier data or of an earlier model."""
+    def current_label(self, label: str) -> str | None:
+        """What this data calls a label of earlier data or of an earlier model. None if it is retired."""
         return self._class_names.of(label)
 
     def keeps_spellings(self, served_labels: Iterable[str]) -> bool:

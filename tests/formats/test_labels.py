@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, reject
 from hypothesis import strategies as st
 
 from textmill.config.errors import InputError
@@ -47,7 +47,7 @@ def test_naming_a_label_twice_changes_nothing_more(label_map, spellings, label):
     try:
         names = ClassNames(DataSettings(label_map=label_map), spellings)
     except InputError:
-        return
+        reject()
     assert names.of(names.of(label)) == names.of(label)
 
 

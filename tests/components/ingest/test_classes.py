@@ -5,6 +5,7 @@ import json
 import pytest
 
 from textmill.components.ingest.classes import Classes
+from textmill.config.errors import InputError
 from textmill.config.sections.data import DataSettings
 
 
@@ -32,8 +33,20 @@ def test_a_label_map_renames_and_merges_in_every_source(ingest, table):
         "new",
     ]
     assert "Renamed 'refund' to 'billing' (12 rows), 'Invoice' to 'billing' (2 rows)." in result.notes
-    assert "No row has the label 'othre', which data.label_map renames. Did you mean 'other'?" in result.notes
+    assert "No row has the label 'othre', which is in data.label_map. Did you mean 'other'?" in result.notes
     assert "label 'money'" not in result.notes
+
+
+def test_a_retired_class_is_skipped_in_every_source(ingest, table):
+    data, test = table(rows_of(spam=4, junk=1, a=9, b=9)), table(rows_of(50, a=3, Spam=2), "test.csv")
+    result = ingest({"label_map": {"junk": "spam", "spam": None}}, data=data, test=test)
+    assert (classes_of(result.profile), result.profile.rows["skipped"]) == (["a", "b"], 7)
+    assert result.profile.label_map == {"junk": None, "spam": None}
+    assert result.profile.current_label("SPAM") is None
+    assert "Retired the label 'spam' (6 rows)." in result.notes
+    assert "Skipped 7 rows whose label data.label_map retires" in result.notes
+    with pytest.raises(InputError, match="label_map leaves only the class 'a'"):
+        ingest({"label_map": {"junk": None, "spam": None, "b": "a"}}, data=data)
 
 
 def test_merging_the_labels_of_a_row_leaves_it_one(ingest, table):
