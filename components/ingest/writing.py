@@ -42,8 +42,9 @@ def write_range(index: int, job: WriteJob) -> RangeTotals:
     rows = _shuffle(_assign_splits(rows, job, totals.findings))
     rows = _thin_frequent_families(rows, job, totals.findings)
     totals.findings |= _find_copies(rows)
+    starts = rows["split"].to_numpy().searchsorted(range(len(SPLITS) + 1))
     for split, name in enumerate(SPLITS):
-        split_rows = rows.filter(pc.equal(rows["split"], split)).drop_columns(["split"])
+        split_rows = rows[starts[split] : starts[split + 1]].drop_columns(["split"])
         if not split_rows.num_rows:
             continue
         split_rows = with_column(split_rows, "labels", pc.split_pattern(split_rows["labels"], LABEL_JOINER))
@@ -94,14 +95,14 @@ def _assign_splits(rows: pa.Table, job: WriteJob, findings: Findings) -> pa.Tabl
 
 
 def _shuffle(rows: pa.Table) -> pa.Table:
-    """Sort by hash. Whatever differs between copies settles their order, so that the input's order does not matter."""
-    first, last = ["family", "digest"], ["file", "line"]
+    """Sort by split, then by hash. Copies are ordered by their other cells, so the input's order does not matter."""
+    first, last = ["split", "family", "digest"], ["file", "line"]
     others = [name for name in rows.column_names if name not in first + last]
     return rows.sort_by([(key, "ascending") for key in first + others + last])
 
 
 def _thin_frequent_families(rows: pa.Table, job: WriteJob, findings: Findings) -> pa.Table:
-    """Of a frequent family that could not be sent to training, hold out one row. `rows` are sorted by family.
+    """Of a frequent family that could not be sent to training, hold out one row. `rows` must be shuffled.
 
     Given test data stays whole: its score is reported on the rows as given, and the gate counts a family once.
     """
