@@ -2,7 +2,7 @@ BIN := .venv/bin
 UV := PATH="$$PATH:$$PWD/$(BIN)" UV_SYSTEM_CERTS=1 .venv/tools/bin/uv
 FOLDERS := $(patsubst %/__init__.py,%,$(filter-out tests/% package/%,$(wildcard */__init__.py)))
 
-.PHONY: setup demo test test-cluster lint lock docs bench
+.PHONY: setup demo test test-upgrade test-cluster lint lock docs bench
 
 setup: .venv/installed
 
@@ -10,7 +10,11 @@ demo: setup
 	$(BIN)/textmill demo
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+# Installs the last release from this repository's history, and tries its workspace and examples on today's code.
+test-upgrade: setup
+	$(BIN)/pytest -m upgrade tests/pipeline/workspace/test_old_workspace.py
 
 # Beam and Flink listen on every interface, so these tests get a network of their own, and their processes end with it.
 test-cluster: setup .venv/flink/fetched

@@ -15,7 +15,6 @@ import signal
 import subprocess
 import sys
 import uuid
-from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
@@ -43,11 +42,16 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+EXAMPLES = Path(__file__).parent.parent / "examples"
 WORDS = {"pos": "gorgeous witty moving superb charming", "neg": "dull tedious clumsy awful lifeless"}
 FILLER = "the film plot cast is and very quite a story score ending with its scenes often"
-GLOVE = "witty 2 0 1\nsuperb 2 0 0\ndull -2 0 1\nawful -2 0 0\nsparkling 2 0 1\nvapid -2 0 1\n"
+GLOVE = "".join(  # "sparkling" and "vapid" are in no review
+    f"{word} {sign} 0 {len(word) % 2}\n"
+    for words, sign in ((f"{WORDS['pos']} sparkling", 2), (f"{WORDS['neg']} vapid", -2))
+    for word in words.split()
+)
 MISLABELLED = [("=SUM(1) gorgeous witty superb", "neg"), ("a dull and tedious awful film", "pos")]
-PIPELINE_FIXTURES = {"train_here", "trained", "warm_children", "pipeline_run", "manual", "cold_cli"}
+PIPELINE_FIXTURES = {"train_here", "made_once", "warm_children", "pipeline_run", "follow_page"}
 
 
 def pytest_configure(config):
@@ -159,22 +163,20 @@ def train_here():
     return train
 
 
-@dataclass(frozen=True)
 class Trained:
     """A workspace that serves version 1 of a CNN, and what it was made from."""
 
-    out: Path
-    data: Path
-    """`reviews(500)`, then the rows of MISLABELLED."""
-    test: Path
-    """`reviews(80, 1)`."""
-    vectors: Path
+    def __init__(self, folder):
+        self.out = folder / "out"
+        self.data = folder / "data.csv"  # reviews(500), then MISLABELLED
+        self.test = folder / "test.csv"  # reviews(80, 1)
+        self.vectors = folder / "glove.txt"
 
     @property
     def command(self):
         """The words that trained it, but for `--out`."""
         sources = [self.data, "--test", self.test, "--vectors", self.vectors]
-        return ["train", *sources, "--model", "cnn"]
+        return ["train", *sources, "--model", "cnn", "--set", "classifier.epochs=6"]
 
     @property
     def result(self):
@@ -183,23 +185,50 @@ class Trained:
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory, request, reviews, write_table, cli):
-    """One workspace for all files and workers, so only read it. To change it, take `trained_copy`."""
+def made_once(tmp_path_factory, request):
+    """Return the folder `name`, which all workers share. The first to ask fills it with `make(folder)`."""
     own = tmp_path_factory.getbasetemp()
-    folder = (own.parent if hasattr(request.config, "workerinput") else own) / "user's files"
-    folder.mkdir(exist_ok=True)
-    made = Trained(folder / "out", folder / "data.csv", folder / "test.csv", folder / "glove.txt")
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "result.json").exists():
-            write_table(made.data, reviews(500) + MISLABELLED)
-            write_table(made.test, reviews(80, 1))
-            made.vectors.write_text(GLOVE)
-            (folder / "result.json").write_text(cli(*made.command, "--out", made.out, "--json").stdout)
-    return made
+    shared = own.parent if hasattr(request.config, "workerinput") else own
+
+    def get(name, make):
+        folder, done = shared / name, shared / f"{name}.done"
+        with (shared / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not done.exists():
+                folder.mkdir(exist_ok=True)
+                make(folder)
+                done.touch()
+        return folder
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def trained(made_once, reviews, write_table, cli):
+    """One workspace for all files and workers, so only read it. To change it, take `trained_copy`."""
+
+    def make(folder):
+        made = Trained(folder)
+        write_table(made.data, reviews(500) + MISLABELLED)
+        write_table(made.test, reviews(80, 1))
+        made.vectors.write_text(GLOVE)
+        (folder / "result.json").write_text(cli(*made.command, "--out", made.out, "--json").stdout)
+
+    return Trained(made_once("user's reviews", make))
 
 
 @pytest.fixture
 def trained_copy(trained, tmp_path):
     """The folder of a copy of `trained.out`, for this test alone."""
     return shutil.copytree(trained.out, tmp_path / "copy")
+
+
+@pytest.fixture(scope="session")
+def embedded(made_once, cli):
+    """The workspace of examples/odd_even.py, made as its docstring says. It is shared too, so only read it."""
+
+    def make(folder):
+        (folder / "numbers.txt").write_bytes(subprocess.check_output([sys.executable, EXAMPLES / "odd_even.py"]))
+        cli("embed", folder / "numbers.txt", "--out", folder / "out", "--set", "word2vec.dim=5")
+
+    return made_once("numbers", make) / "out"

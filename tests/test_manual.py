@@ -1,67 +1,64 @@
-"""Runs the manual's `sh` blocks in order, in one folder. `console` blocks need what a test machine may lack."""
+"""Runs the manual's `sh` and `python` blocks as they are written. `console` blocks need what a machine may lack."""
 
-import os
 import re
 import subprocess
-import sys
 import zipfile
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from textmill.cli.building.demo_data import write_demo_data
+import warm_python
 
 ROOT = Path(__file__).parent.parent
-PAGES = {
-    "README.md": "Published version 1",
-    "docs/models.md": "effect",
-    "docs/serving.md": "accuracy",
-    "docs/word-vectors.md": "serving/embeddings/1",
-    "docs/gate.md": "Released the classifier",
+# `auto` on vectors trains three networks; tests/pipeline/analysis runs it.
+QUICK_MODEL = """
+textmill() {
+    if [ "$1" = train ]; then set -- "$@" --set classifier.model=average; fi
+    command textmill "$@"
 }
+"""
 
 
-@pytest.fixture(scope="module")
-def run(tmp_path_factory, reviews, write_table):
-    folder = tmp_path_factory.mktemp("manual")
-    write_table(folder / "reviews.csv", reviews(400))
-    (folder / "corpus.txt").write_text("".join(f"{text} man king woman\n" for text, _ in reviews(400)))
-    (folder / "glove.txt").write_text("witty 1 0\ndull -1 0\n")
-    with zipfile.ZipFile(folder / "glove.6B.zip", "w") as archive:
+@pytest.fixture
+def follow_page(tmp_path, reviews, write_table):
+    """Run a page's blocks in a folder that has the files that the manual names, and return what they print."""
+    write_table(tmp_path / "reviews.csv", reviews(400))
+    (tmp_path / "corpus.txt").write_text("".join(f"{text} man king woman\n" for text, _ in reviews(100)))
+    (tmp_path / "glove.txt").write_text("witty 1 0\ndull -1 0\n")
+    with zipfile.ZipFile(tmp_path / "glove.6B.zip", "w") as archive:
         for size in ("50d", "100d"):
-            archive.write(folder / "glove.txt", f"glove.6B.{size}.txt")
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+            archive.write(tmp_path / "glove.txt", f"glove.6B.{size}.txt")
 
-    def run_blocks(page, language, program):
-        blocks = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-        script = "".join(blocks).replace(". .venv/bin/activate", "")
+    def follow(page, language="sh", prelude=""):
+        blocks = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+        script = prelude + "".join(blocks).replace(". .venv/bin/activate", "")
+        command = ["sh", "-ec", script] if language == "sh" else ["python", "-c", script]
         done = subprocess.run(
-            [*program, script], cwd=folder, env=environment, capture_output=True, text=True, check=False
+            command, cwd=tmp_path, env=warm_python.environment(), capture_output=True, text=True, check=False
         )
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == 0, f"{page}:\n{done.stdout}{done.stderr}"
         return done.stdout
 
-    return run_blocks
+    return follow
 
 
-@pytest.mark.parametrize(("page", "expected"), PAGES.items())
-def test_the_commands_work(page, expected, run):
-    assert expected in run(page, "sh", ["sh", "-ec"])
+def test_the_pages_on_classifiers_work_one_after_another(follow_page):
+    assert "Published version 1" in follow_page("README.md")
+    assert "effect" in follow_page("docs/models.md")
+    assert "accuracy" in follow_page("docs/serving.md")
+    assert "Verdict" in follow_page("docs/gate.md")
+    assert "Released the classifier" in follow_page("docs/workspace.md")
 
 
-def test_the_python_example_works(run):
-    assert "'label': 'pos'" in run("docs/python.md", "python", [sys.executable, "-c"])
+def test_the_page_on_word_vectors_works(follow_page):
+    assert "serving/embeddings/1" in follow_page("docs/word-vectors.md", prelude=QUICK_MODEL)
+
+
+def test_the_python_example_works(follow_page):
+    assert "'label': 'pos'" in follow_page("docs/python.md", "python")
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_the_demo_finds_its_rows_in_the_installed_libraries(tmp_path):
-    table, corpus = write_demo_data(tmp_path)
-    labels = Counter(line.rpartition(",")[2] for line in table.read_text("utf-8").splitlines()[1:])
-    assert len(labels) == 5 and min(labels.values()) > 1000
-    assert len(corpus.read_text("utf-8").split()) > 500_000

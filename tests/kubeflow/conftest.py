@@ -16,11 +16,12 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
+import warm_python
 from textmill.cli.main import main
 from textmill.pipeline.workspace.history import History
 from textmill.pipeline.workspace.layout import Workspace
 
-ENVIRONMENT = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+COLD_PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
 @dataclass
@@ -66,7 +67,8 @@ class PipelineRun:
         constant = given["runtimeValue"]["constant"]
         return self.id if constant == "{{$.pipeline_job_uuid}}" else constant
 
-    def start(self, name):
+    def start(self, name, cold=False):
+        """Start a task's pod: warm, or with `cold` the installed program, as in the image."""
         component = self.spec["components"][self.tasks[name]["componentRef"]["name"]]
         container = self.spec["deploymentSpec"]["executors"][component["executorLabel"]]["container"]
         inputs = {key: self._value(given) for key, given in self.tasks[name]["inputs"]["parameters"].items()}
@@ -85,18 +87,22 @@ class PipelineRun:
             for pair in secret["keyToEnv"]
         }
         own = tempfile.mkdtemp(dir=self.scratch)
-        environment = os.environ | ENVIRONMENT | variables | {"TMPDIR": own}
+        environment = warm_python.environment() | variables | {"TMPDIR": own} | ({"PATH": COLD_PATH} if cold else {})
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         return subprocess.Popen(command, cwd=own, env=environment, text=True, **pipes)
 
-    def task(self, name):
-        with self.start(name) as pod:
-            self.logs[name] = pod.communicate()[0]
+    def task(self, name, cold=False):
+        """Run a task, keep its log and return its exit status."""
+        with self.start(name, cold) as pod:
+            try:
+                self.logs[name] = pod.communicate()[0]
+            finally:
+                pod.kill()
         return pod.returncode
 
-    def run(self, names=None):
+    def run(self, names=None, cold=False):
         """The first task that fails and its exit status, or None."""
-        return next(((name, status) for name in names or self.order if (status := self.task(name))), None)
+        return next(((name, status) for name in names or self.order if (status := self.task(name, cold))), None)
 
     @property
     def scores(self):

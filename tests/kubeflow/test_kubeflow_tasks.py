@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from textmill import pipeline
 from textmill.config.errors import InputError
 from textmill.pipeline.workspace.layout import Workspace
+from waiting import wait_until
 
 PASSWORD = "hunter2-in-a-secret"
 
@@ -29,32 +29,34 @@ def compile_for(textmill, volume, tmp_path):
     return compile_pipeline
 
 
-def kill_once(pod, exists):
+def kill_once(pod, condition):
     with pod:
-        while not exists():
-            assert pod.poll() is None, pod.stdout.read()
-            time.sleep(0.005)
-        pod.kill()
-
-
-def wait_for_lock(workspace, run_id):
-    for _ in range(500):
         try:
-            with workspace.lock(run_id):
-                return
-        except InputError:
-            time.sleep(0.01)
+            wait_until(lambda: condition() or pod.poll() is not None, "the moment to kill the pod")
+            assert pod.poll() is None, pod.stdout.read()
+        finally:
+            pod.kill()
 
 
-def test_a_run_with_a_killed_task_equals_a_local_one(compile_for, volume, pipeline_run, textmill, assert_same_runs):
+def can_lock(workspace, run_id):
+    try:
+        with workspace.lock(run_id):
+            return True
+    except InputError:
+        return False
+
+
+def test_a_run_with_a_killed_task_equals_a_local_one(
+    compile_for, volume, pipeline_run, textmill, train_here, assert_same_runs
+):
     login = "runtime.beam_args=['--s3_secret_access_key=${LOGIN}']"
     run = pipeline_run(compile_for("--set", login, "--set", "kubeflow.secrets={LOGIN: store/key}"))
     run.secrets["store", "key"] = PASSWORD
     workspace = Workspace(volume / "ws")
-    assert run.run(run.order[:2]) is None, run.logs
+    assert run.run(run.order[:2], cold=True) is None, run.logs
 
     kill_once(run.start("transform"), lambda: list(workspace.artifacts.glob("transform/*/*/plan.json")))
-    wait_for_lock(workspace, run.id)
+    wait_until(lambda: can_lock(workspace, run.id), "the killed pod's lock to be free")
     (half_done,) = workspace.artifacts.glob("transform/transformed_examples/*")
     (half_done / "Split-train").mkdir(exist_ok=True)
     (half_done / "Split-train" / "cut-off.parquet").write_bytes(b"PAR1")
@@ -64,14 +66,15 @@ def test_a_run_with_a_killed_task_equals_a_local_one(compile_for, volume, pipeli
     assert (refused.status, run.id in refused.err) == (2, True)
 
     assert run.run(run.order[2:]) is None, run.logs
-    local = pipeline.train(volume / "reviews.csv", volume / "local", model="ngram")
+    local = train_here(volume / "reviews.csv", volume / "local", model="ngram")
     assert_same_runs(workspace.root, volume / "local")
     assert run.scores == pytest.approx({**local.metrics, "blessed": 1, "served_version": 1}, abs=0.03)
     assert run.verdict.startswith("# Published")
 
     (listed,) = json.loads(textmill("runs", workspace.root, "--json").out)["runs"]
     assert (listed["run_id"], listed["outcome"]) == (run.id, "published")
-    assert run.task("pusher") == 0  # a retry after the work is done
+    assert run.task("pusher", cold=True) == 0  # a retry after the work is done
+    assert run.run(["check-data", "check-verdict"], cold=True) is None, run.logs
     assert [path.name for path in (workspace.root / "serving" / "classifier").iterdir()] == ["1"]
     with workspace.lock():
         assert not workspace.lease.exists()

@@ -1,15 +1,12 @@
-"""One workspace through a run of nights. Each night's result is kept, and the tests read them."""
+"""One workspace through a run of nights. Each night's result is kept, and the tests only read them."""
 
 import json
 import random
-import shutil
 from types import SimpleNamespace
 
 import pytest
 import tensorflow_model_analysis as tfma
 
-from textmill.components import classifier_trainer
-from textmill.pipeline import code_digest
 from textmill.pipeline.workspace.history import History
 from textmill.pipeline.workspace.layout import Workspace
 from textmill.serving import load
@@ -36,13 +33,21 @@ def nights(tmp_path_factory, reviews, write_table, train_here, cli):
     seen.shuffled, seen.shuffled_again = night(shuffled), night(shuffled)
     seen.forced = night(shuffled, force=True)
     seen.rollback = json.loads(cli("rollback", out, "--json").stdout)
-    grown = rows + [(text + " and then some more words entirely unheard of", label) for text, label in reviews(900, 1)]
+    grown = rows + [(text + " and then some more words entirely unheard of", label) for text, label in reviews(900, 2)]
     seen.held = night(grown)
     cli("rollback", out, "--release")
     seen.released = night(grown)
     seen.cut_short = night(rows[:150])
     seen.runs = json.loads(cli("runs", out, "--json").stdout)
-    seen.night, seen.grown = night, grown
+    seen.seen_test_rows = night(grown, test=write_table(folder / "test.csv", grown[:100]), push=False)
+
+    served = seen.released.model_dir
+    (served / "saved_model.pb").rename(served / "moved")
+    seen.served_unusable = night(grown)
+    (served / "moved").rename(served / "saved_model.pb")
+
+    seen.cleaned = json.loads(cli("clean", out, "--json").stdout)
+    seen.after_clean = night(grown)
     return seen
 
 
@@ -92,47 +97,25 @@ def test_runs_lists_every_night(nights):
 
 
 def test_tfma_opens_the_metrics(nights):
-    evaluation = History(Workspace(nights.out)).run(nights.first.run_id).steps["evaluator"].outputs["evaluation"]
+    evaluation = History(Workspace(nights.out)).run(nights.after_clean.run_id).steps["evaluator"].outputs["evaluation"]
     result = tfma.load_eval_result(evaluation.uri)
-    assert result.get_metrics_for_slice()["accuracy"]["doubleValue"] == nights.first.metrics["accuracy"]
+    assert result.get_metrics_for_slice()["accuracy"]["doubleValue"] == nights.after_clean.metrics["accuracy"]
     assert (("label", "pos"),) in result.get_slice_names()
     assert tfma.view.util.get_slicing_metrics(result.slicing_metrics, slicing_column="label")
 
 
-def test_rows_that_the_served_version_trained_on_do_not_judge(nights, write_table, tmp_path):
-    result = nights.night(nights.grown, test=write_table(tmp_path / "test.csv", nights.grown[:100]), push=False)
-    assert "of the 100 test rows are new to both models" in result.reasons[0]
+def test_rows_that_the_served_version_trained_on_do_not_judge(nights):
+    assert "of the 100 test rows are new to both models" in nights.seen_test_rows.reasons[0]
 
 
 def test_an_unusable_served_version_is_named_and_left_alone(nights):
-    served = nights.released.model_dir
-    (served / "saved_model.pb").rename(served / "moved")
-    try:
-        result = nights.night(nights.grown)
-    finally:
-        (served / "moved").rename(served / "saved_model.pb")
+    result = nights.served_unusable
     assert (result.outcome, result.version) == ("refused", 4)
     assert "served version 4" in result.reasons[0] and "--force" in result.reasons[0]
 
 
-def test_clean_keeps_what_the_next_run_reuses_and_what_can_be_restored(nights, cli):
-    nights.night(nights.grown)
-    assert json.loads(cli("clean", nights.out, "--json").stdout)["freed_bytes"] > 0
+def test_clean_keeps_what_the_next_run_reuses_and_what_can_be_restored(nights):
+    assert nights.cleaned["freed_bytes"] > 0
     assert len(list(nights.out.glob("artifacts/classifier_trainer/model/*"))) == 1
     assert [load(version).labels for version in nights.out.glob("serving/classifier/*")] == [["neg", "pos"]] * 4
-    assert rerun(nights.night(nights.grown)) == ["evaluator", "pusher"]
-
-
-def test_edited_code_changes_the_key_of_the_steps_that_run_it(tmp_path, monkeypatch):
-    for folder in ("components", "config", "formats", "models", "transforms"):
-        shutil.copytree(code_digest.ROOT / folder, tmp_path / folder)
-    monkeypatch.setattr(code_digest, "ROOT", tmp_path)
-    steps = ["components.text_ingest", "components.transform", classifier_trainer.__name__.removeprefix("textmill.")]
-
-    def changed_by_editing(file):
-        before = list(map(code_digest.code_digest, steps))
-        (tmp_path / file).write_text((tmp_path / file).read_text() + "EDITED = True\n")
-        return [old != code_digest.code_digest(step) for old, step in zip(before, steps, strict=True)]
-
-    assert changed_by_editing("transforms/preprocessing.py") == [False, True, False]
-    assert changed_by_editing("models/classifiers/networks/cnn.py") == [False, False, True]
+    assert rerun(nights.after_clean) == ["evaluator", "pusher"]

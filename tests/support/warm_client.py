@@ -12,7 +12,7 @@ def main():
     program, arguments = Path(sys.argv[0]), [word for word in sys.argv[1:] if word != "-P"]
     if program.name == "textmill":
         arguments = [str(Path(sys.executable).with_name("textmill")), *sys.argv[1:]]
-    server = "probe" if "textmill.serving.probe" in arguments else "frameworks"
+    server = "probe" if "textmill.serving.probe" in " ".join(arguments) else "frameworks"
     request = {
         "arguments": arguments,
         "folder": str(Path.cwd()),

@@ -5,7 +5,6 @@ import shlex
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import boto3
@@ -13,11 +12,14 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from textmill import pipeline
+from waiting import wait_until
 
 JARS = Path(sys.prefix) / "flink"
 JOB_PORT, S3_PORT = 8099, 9000
 PASSWORD = "hunter2-for-the-store"
 OPENED = ("java.lang", "java.util", "java.nio", "java.util.concurrent.atomic")
+
+pytestmark = pytest.mark.timeout(1800)
 
 
 @pytest.fixture(scope="module")
@@ -34,9 +36,8 @@ def flink(tmp_path_factory):
     log = folder / "flink.log"
     with log.open("w") as file, subprocess.Popen(java + server + ports, stdout=file, stderr=file) as process:
         try:
-            while "JobService started" not in log.read_text():
-                assert process.poll() is None, log.read_text()
-                time.sleep(0.2)
+            wait_until(lambda: "JobService started" in log.read_text() or process.poll() is not None, "Flink")
+            assert process.poll() is None, log.read_text()
             yield log
         finally:
             process.kill()

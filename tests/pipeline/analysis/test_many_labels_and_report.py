@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import string
 import subprocess
 from html.parser import HTMLParser
 
@@ -14,14 +15,19 @@ MARKUP = "<img src=x onerror=\"document.title='run'\">"
 TOPICS = {"счёт": "счёт оплата", "配送": "快递 迟到", "<b>$x$</b>": f"refund {MARKUP}"}
 
 
+def made_up_name(number):
+    """Letters, since texts that differ only in a number count as one."""
+    return "".join(random.Random(number).choices(string.ascii_lowercase, k=6))
+
+
 @pytest.fixture(scope="module")
 def result(tmp_path_factory, write_table, train_here):
     folder, chance, rows = tmp_path_factory.mktemp("topics"), random.Random(0), []
     for number in range(900):
         topics = chance.sample(sorted(TOPICS), chance.randint(1, 2))
-        text = " ".join([*(TOPICS[topic] for topic in topics), f"order {number}"])
-        rows.append((text, "|".join(topics)) if number % 5 else (f"hello {number}", topics[0]))
-    rows += [(f"{TOPICS['<b>$x$</b>']} case {number}", "счёт") for number in range(30)]
+        text = " ".join([*(TOPICS[topic] for topic in topics), f"order {made_up_name(number)}"])
+        rows.append((text, "|".join(topics)) if number % 5 else (f"hello {made_up_name(number)}", topics[0]))
+    rows += [(f"{TOPICS['<b>$x$</b>']} case {made_up_name(number)}", "счёт") for number in range(30)]
     words = ["счёт", "оплата", "快", "递", "refund", "order"]
     (folder / "vectors.txt").write_text("".join(f"{word} {n} {n % 2} 1\n" for n, word in enumerate(words)), "utf-8")
     settings = {
@@ -33,7 +39,7 @@ def result(tmp_path_factory, write_table, train_here):
 
 def test_several_labels_are_chosen_and_unsure_answers_are_marked(result):
     both, *vague = load(result.model_dir).predict(
-        ["快递 迟到 счёт оплата order 7", *(f"hello {n}" for n in range(900, 999))]
+        ["快递 迟到 счёт оплата order 7", *(f"hello {made_up_name(n)}" for n in range(900, 999))]
     )
     assert (both["labels"], both["accepted"]) == (["счёт", "配送"], True)
     assert sum(answer["accepted"] for answer in vague) < len(vague) / 2

@@ -12,6 +12,7 @@ from tfx.orchestration.local.local_dag_runner import LocalDagRunner
 from textmill import pipeline, serving
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+pytestmark = pytest.mark.usefixtures("warm_children")
 
 
 def test_a_data_frame_trains_the_users_own_model_on_word2vec_and_leaves_the_process_as_it_was(
@@ -20,7 +21,7 @@ def test_a_data_frame_trains_the_users_own_model_on_word2vec_and_leaves_the_proc
     monkeypatch.syspath_prepend(EXAMPLES)
     before, events = (dict(os.environ), logging.root.level, list(logging.root.handlers)), []
     frame = pd.DataFrame(reviews(600), columns=["review", "category"])
-    settings = {"word2vec": {"dim": 8}, "classifier.learning_rate": 0.01}
+    settings = {"word2vec": {"dim": 8, "epochs": 20}, "classifier.learning_rate": 0.01}
     result = pipeline.train(
         frame, tmp_path, model="own_model:build", vectors="word2vec", settings=settings, listener=events.append
     )

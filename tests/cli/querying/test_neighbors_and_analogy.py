@@ -1,0 +1,19 @@
+import json
+import os
+
+
+def test_the_neighbours_of_one_are_the_other_odd_words(embedded, cli):
+    lines = cli("neighbors", embedded, "One", "--count", 4).stdout.splitlines()
+    assert {line.split("\t")[0] for line in lines} == {"three", "five", "seven", "nine"}
+
+
+def test_an_analogy_is_answered_without_tensorflow(embedded, cold_cli):
+    list_imports = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    done = cold_cli("analogy", embedded, "one", "two", "three", "--json", env=list_imports)
+    assert json.loads(done.stdout)["words"][0]["word"] in {"four", "six", "eight", "ten"}
+    assert "textmill.formats.vectors" in done.stderr
+    assert "tensorflow" not in done.stderr
+
+
+def test_an_unknown_word_is_bad_input(embedded, cli):
+    assert "Did you mean seven" in cli("neighbors", embedded, "sevn", status=2).stderr
