@@ -1,41 +1,47 @@
-"""Would TF Serving load this export and answer from it? Asked in a fresh process."""
+"""Checks that TF Serving could load an export and answer from it, without needing TF Serving."""
 
+import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 
+from ..config import children
 from ..formats.records.manifest import MADE_UP_TEXTS, Manifest
 from .c_session import CSession
 
 UNSERVABLE_OPS = ("PyFunc", "EagerPyFunc", "CudnnRNN", "Xla")
+"""Prefixes of the ops that need Python, cuDNN or XLA."""
+JIT_COMPILE_ATTRIBUTE = "_XlaMustCompile"
+"""How TensorFlow marks the call of a `tf.function(jit_compile=True)` in a saved graph."""
 TIME_LIMIT = 600
+"""In seconds."""
 
 
 def failure(export: Path) -> str | None:
-    """What went wrong, or None."""
-    command = [sys.executable, "-P", "-m", __name__, str(export)]
-    try:
-        done = subprocess.run(
-            command, capture_output=True, text=True, errors="replace", timeout=TIME_LIMIT, check=False
-        )
-    except subprocess.TimeoutExpired:
-        return f"it gave no answer within {TIME_LIMIT} s"
-    if done.returncode == 0:
-        return None
-    return done.stdout.strip() or f"the process that loaded it ended with status {done.returncode}"
+    """Load and call an export in a fresh process. Returns why it cannot be served, or None if it can."""
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}  # exports must serve on a CPU
+    with children.python_child(__name__, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment) as child:
+        children.send_request(child, json.dumps(str(export)))
+        try:
+            status = child.wait(TIME_LIMIT)
+        except subprocess.TimeoutExpired:
+            return f"it gave no answer within {TIME_LIMIT} s"
+        if status == 0:
+            return None
+        assert child.stdout
+        reason = child.stdout.read().decode(errors="replace").strip()
+    return reason or f"the process that loaded it ended with status {status}"
 
 
 def check(export: Path) -> CSession:
-    """Raises where TF Serving would fail. For a process that has not imported TensorFlow."""
+    """Load and call an export in this process, which must not have imported TensorFlow.
+
+    Raises where TF Serving would fail, and otherwise returns the loaded model.
+    """
     session = CSession(export, Manifest.read(export).needs_text_ops)
-    graph = session.meta_graph.graph_def
-    for node in (*graph.node, *(node for function in graph.library.function for node in function.node_def)):
-        compiled = "_XlaMustCompile" in node.attr and node.attr["_XlaMustCompile"].b
-        if compiled or node.op.startswith(UNSERVABLE_OPS):
-            raise RuntimeError(f"it needs {'XLA' if compiled else node.op}, which a stock TF Serving on a CPU lacks")
+    _check_ops(session)
     for name, values in session.run("serving_default", [text.encode() for text in MADE_UP_TEXTS]).items():
         if values.shape[:1] != (len(MADE_UP_TEXTS),):
             raise RuntimeError(f"its output `{name}` does not have a row for each text")
@@ -44,10 +50,26 @@ def check(export: Path) -> CSession:
     return session
 
 
-if __name__ == "__main__":
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # exports must serve on a CPU
+def _check_ops(session: CSession) -> None:
+    """Look through the graph and its functions for ops that may run here but not in TF Serving."""
+    graph = session.meta_graph.graph_def
+    nodes_in_functions = [node for function in graph.library.function for node in function.node_def]
+    for node in (*graph.node, *nodes_in_functions):
+        needs_xla = JIT_COMPILE_ATTRIBUTE in node.attr and node.attr[JIT_COMPILE_ATTRIBUTE].b
+        if needs_xla or node.op.startswith(UNSERVABLE_OPS):
+            raise RuntimeError(f"it needs {'XLA' if needs_xla else node.op}, which a stock TF Serving on a CPU lacks")
+
+
+def _main() -> int:
+    """The child's side of `failure`. It prints the reason, and returns its exit status."""
+    export = Path(json.loads(children.follow_parent().result()))
     try:
-        check(Path(sys.argv[1]))
+        check(export)
     except Exception as error:
         print(str(error).partition("\n")[0][:300])
-        sys.exit(1)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    children.exit_now(_main())

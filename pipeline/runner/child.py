@@ -4,28 +4,25 @@ import errno
 import gc
 import json
 import os
-import signal
 import sys
-import threading
 import traceback
 from collections.abc import Iterator
 
-from ...config import progress
+from ...config import children, progress
 from ...config.errors import InputError
 from ...config.job import Job
 
 
 def main() -> None:
-    request = json.loads(sys.stdin.readline())
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    """Serve the request from `local.run_steps`. The last event is `end` or `error`, unless the process is killed."""
+    request = json.loads(children.follow_parent().result())
     sys.path += [entry for entry in request["path"] if entry not in sys.path]  # for a model of the user's own
     try:
         _run(Job.model_validate(request["job"]), request["run_id"], request["steps"])
     except Exception as error:
         traceback.print_exc()
-        progress.emit("error", **_describe(error))
-    sys.stdout.flush()
-    os._exit(0)  # TensorFlow takes over a second to shut down
+        progress.emit("error", **_error_fields(error))
+    children.exit_now(0)
 
 
 def _run(job: Job, run_id: str, steps: list[str] | None) -> None:
@@ -43,13 +40,9 @@ def _run(job: Job, run_id: str, steps: list[str] | None) -> None:
     progress.emit("end")
 
 
-def _end_with_parent() -> None:
-    os.read(0, 1)  # returns when the parent closes the pipe, even by dying
-    os.killpg(0, signal.SIGKILL)
-
-
-def _describe(error: BaseException) -> dict[str, object]:
-    for cause in _chain(error):
+def _error_fields(error: BaseException) -> dict[str, object]:
+    """The fields of an `error` event. `input` says whether the user can put it right."""
+    for cause in _causes(error):  # TFX and Beam wrap our errors in their own
         if isinstance(cause, InputError):
             return {"input": True, "message": cause.message}
         if os.strerror(errno.ENOSPC) in str(cause):
@@ -57,10 +50,12 @@ def _describe(error: BaseException) -> dict[str, object]:
                 "input": True,
                 "message": "The disk is full. Free some space (`textmill clean` helps) and run again.",
             }
-    return {"input": False, "message": f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:300]}"}
+    first_line = str(error).strip().partition("\n")[0]
+    return {"input": False, "message": f"{type(error).__name__}: {first_line[:300]}"}
 
 
-def _chain(error: BaseException | None) -> Iterator[BaseException]:
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    """An error, then the one that led to it, and so on."""
     while error:
         yield error
         error = error.__cause__ or error.__context__

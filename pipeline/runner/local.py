@@ -1,4 +1,4 @@
-"""Starts the pipeline's process and follows it."""
+"""Runs a job on this machine: starts the pipeline's process (child.py), and turns its output into events and a log."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ...config import progress
+from ...config import children, progress
 from ...config.errors import InputError, PipelineError
 from ...config.job import Job
 from ...config.secrets import redact, secrets_in_use
@@ -21,17 +21,19 @@ from ..result import Result
 from ..workspace.layout import Workspace
 
 Event = dict[str, Any]
-"""Its `kind` is start, advance, note, finish or log."""
+"""A report of progress. Its `kind` is start, advance, note, finish or log."""
 Listener = Callable[[Event], None]
 LEAN_MEMORY = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "2"}
-"""Else each library and thread keeps for itself what an earlier step has freed."""
+"""The child's allocator settings. Without them, each library and thread keeps the memory that an earlier step freed."""
 
 
 def run_job(job: Job, listener: Listener | None = None) -> Result:
+    """Check a job, lock its workspace and run all its steps. `listener` hears of their progress."""
     preflight.check(job)
     workspace = Workspace.create(job.out)
+    run_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
     with workspace.lock() as lock:
-        result = run_steps(job, f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}", lock, listener)
+        result = run_steps(job, run_id, lock, listener)
     assert result
     return result
 
@@ -39,50 +41,51 @@ def run_job(job: Job, listener: Listener | None = None) -> Result:
 def run_steps(
     job: Job, run_id: str, lock: int, listener: Listener | None, steps: list[str] | None = None
 ) -> Result | None:
-    """Run some steps, or all. There is a result once the last is done."""
+    """Run the named steps, or all, in a child process. There is a result only if they include the last step.
+
+    `lock` is the file descriptor of the workspace's lock. The child inherits it, so the lock lasts as long as it does.
+    """
     logs = Workspace(job.out).logs
     logs.mkdir(exist_ok=True)
-    log, outcome = logs / f"{run_id}.log", {}
+    log = logs / f"{run_id}.log"
     secrets = secrets_in_use(job.settings.runtime.beam_args, list(job.settings.kubeflow.secrets))
     request = {"job": job.model_dump(mode="json"), "run_id": run_id, "steps": steps, "path": sys.path}
+
+    closing_events: dict[str, Event] = {}
     with _child(request, lock) as child:
         for event in _events(child, secrets):
             if event["kind"] in ("result", "error", "end"):
-                outcome[event["kind"]] = event
+                closing_events[event["kind"]] = event
             elif listener:
                 listener(event)
-            if event["kind"] != "advance":
-                _append(log, event["line"] if event["kind"] == "log" else json.dumps(event, ensure_ascii=False))
-    if error := outcome.get("error"):
+            _log_event(log, event)
+
+    if error := closing_events.get("error"):
         raise InputError(error["message"]) if error["input"] else PipelineError(error["message"], log)
-    if "end" not in outcome:
+    if "end" not in closing_events:
         hint = " The system may have run out of memory." if child.returncode == -signal.SIGKILL else ""
         raise PipelineError(f"The pipeline's process ended with status {child.returncode}.{hint}", log)
-    return Result.model_validate(outcome["result"]["result"]) if "result" in outcome else None
+    return Result.model_validate(closing_events["result"]["result"]) if "result" in closing_events else None
 
 
 @contextlib.contextmanager
 def _child(request: dict[str, Any], lock: int) -> Iterator["subprocess.Popen[str]"]:
-    with subprocess.Popen(
-        [sys.executable, "-P", "-m", f"{__package__}.child"],
-        stdin=subprocess.PIPE,
+    """The pipeline's process, at work on the request. All its output comes through its `stdout`."""
+    with children.python_child(
+        f"{__package__}.child",
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         env={**LEAN_MEMORY, **os.environ, progress.FOLLOWED: "1", "KERAS_BACKEND": "tensorflow"},
         pass_fds=[lock],
-        start_new_session=True,
         encoding="utf-8",
         errors="replace",
     ) as child:
-        try:
-            print(json.dumps(request), file=child.stdin, flush=True)
-            yield child
-        finally:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
+        children.send_request(child, json.dumps(request))
+        yield child
 
 
 def _events(child: "subprocess.Popen[str]", secrets: list[str]) -> Iterator[Event]:
+    """The child's output as events, with secrets masked. Whatever the frameworks print becomes a `log` event."""
     assert child.stdout
     for line in child.stdout:
         text, marked, payload = line.rstrip("\n").partition(progress.MARK)
@@ -92,9 +95,14 @@ def _events(child: "subprocess.Popen[str]", secrets: list[str]) -> Iterator[Even
             event = json.loads(payload)
             yield event | {key: redact(event[key], secrets) for key in ("message", "detail") if key in event}
             if event["kind"] in ("error", "end"):
-                return
+                return  # a process that the child started may hold the pipe open
 
 
-def _append(log: Path, line: str) -> None:
+def _log_event(log: Path, event: Event) -> None:
+    """Add an event to the run's log, unless it only moves a progress bar."""
+    if event["kind"] == "advance":
+        return
+    line = event["line"] if event["kind"] == "log" else json.dumps(event, ensure_ascii=False)
+    # On a full disk, the step's own error is the one to report.
     with contextlib.suppress(OSError), log.open("a", encoding="utf-8", errors="replace") as file:
-        print(line, file=file)  # on a full disk, the step's own error is the one to report
+        print(line, file=file)
