@@ -5,6 +5,7 @@ neighbours in its own run are its contexts, and the words of the other runs are 
 once for dozens of pairs, and none is read only to serve as noise.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,77 +13,113 @@ import numpy as np
 
 from .corpus import END
 
-RUNS = 4
+RUNS_IN_BLOCK = 4
 SHORTEST_RUN = 16
 NOISE_POWER = 0.75
-MOST_IMPORTANCE = 8
+"""word2vec draws noise words by their counts raised to this power."""
+MAX_IMPORTANCE = 8
+"""About the largest weight that one use of a rare word gets as noise. More would make its updates erratic."""
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """How often each word is drawn. Each array ends with a row for END, which is also the padding."""
+    """How often each word is drawn. Each array is float32 [vocabulary + 1]; the last entry is for END and padding."""
 
     keep: np.ndarray
     """The chance that a use of the word survives subsampling."""
     noise: np.ndarray
     """The noise distribution."""
     importance: np.ndarray
-    """Weighs a word drawn from the subsampled text as if it had been drawn from `noise`."""
+    """The importance weight that makes a word drawn from the subsampled text count as if drawn from `noise`."""
 
     @classmethod
     def from_counts(cls, counts: np.ndarray, sample: float) -> Self:
-        share = counts / counts.sum()
+        """word2vec's subsampling and noise for words with these counts [vocabulary]. A `sample` of 0 keeps all."""
+        frequency = counts / counts.sum()
         # In a tiny vocabulary every word is above `sample`, and thinning them all would leave no pairs.
-        rarity = max(sample, 1 / len(counts)) / share
+        threshold = max(sample, 1 / len(counts))
+        rarity = threshold / frequency
         keep = np.minimum(1, np.sqrt(rarity) + rarity) if sample else np.ones(len(counts))
-        drawn = _normalized(share * keep)
-        noise = _normalized(np.minimum(_normalized(share**NOISE_POWER), MOST_IMPORTANCE * drawn))
-        columns = np.append(keep, 0), np.append(noise, 1), np.append(noise / drawn, 0)
-        return cls(*(column.astype(np.float32) for column in columns))
+
+        kept_frequency = _normalized(frequency * keep)
+        uncapped_noise = _normalized(frequency**NOISE_POWER)
+        noise = _normalized(np.minimum(uncapped_noise, MAX_IMPORTANCE * kept_frequency))
+        return cls(
+            keep=np.append(keep, 0).astype(np.float32),
+            noise=np.append(noise, 1).astype(np.float32),  # NCE takes its logarithm, so padding cannot have 0
+            importance=np.append(noise / kept_frequency, 0).astype(np.float32),
+        )
+
+    @property
+    def padding_id(self) -> int:
+        return len(self.keep) - 1
 
 
 @dataclass(frozen=True)
-class Layout:
+class BlockLayout:
+    """The size of a block, and what each pair of positions in it counts for."""
+
     window: int
 
     @property
-    def run(self) -> int:
+    def run_length(self) -> int:
         return max(SHORTEST_RUN, 2 * self.window)
 
     @property
     def width(self) -> int:
-        return RUNS * self.run
+        """Words in a block."""
+        return RUNS_IN_BLOCK * self.run_length
 
     def context_weights(self) -> np.ndarray:
-        """[width, width]: the chance that word2vec's random window takes in each pair."""
-        places = np.arange(self.width)
-        distance = np.abs(places[:, None] - places)
-        chance = np.clip((self.window + 1 - distance) / self.window, 0, 1) * (distance > 0) * self._same_run()
-        uncut = np.maximum(self.run - distance, 1) / self.run  # makes up for the pairs that a run's ends separate
-        return (chance / uncut).astype(np.float32)
+        """[centre, context]: the weight of two positions as a true pair, as word2vec's random window would draw it."""
+        positions = np.arange(self.width)
+        distance = np.abs(positions[:, None] - positions)
+        chance_in_window = np.clip((self.window + 1 - distance) / self.window, 0, 1)
+        is_pair = self._same_run() & (distance > 0)
+        # The ends of runs separate some pairs, so those that stay together count for more.
+        chance_in_one_run = np.maximum(self.run_length - distance, 1) / self.run_length
+        return (is_pair * chance_in_window / chance_in_one_run).astype(np.float32)
 
     def noise_weights(self, negatives: int) -> np.ndarray:
-        """[width, width]: the noise of one context, shared among the words of the other runs."""
-        return (~self._same_run() * negatives / (self.width - self.run)).astype(np.float32)
+        """[centre, context]: how the `negatives` noise words of one true pair are spread over the other runs.
+
+        A position counts as noise in proportion to how much it counts as a context, which is less near a run's ends.
+        A word that occurs twice in a step keeps only its last update, so each position's update must be unbiased by
+        itself. With even shares, a very common word's context vector would grow until training oscillates.
+        """
+        weight_as_context = self.context_weights().sum(axis=0)  # [context]
+        shares = ~self._same_run() * weight_as_context
+        return (negatives * shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
 
     def cut(
         self, ids: np.ndarray, sampling: Sampling, blocks: int, random: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Subsample ids and shuffle them in runs. Gives words and their documents, both [steps, blocks, width]."""
+        """Subsample a stretch of ids, cut it into runs, and shuffle those into steps of `blocks` blocks.
+
+        Returns the words and the numbers of their documents, both int32 [steps, blocks, width].
+        """
         kept = np.flatnonzero(random.random(len(ids), np.float32) < sampling.keep.take(ids))
-        lead = int(random.integers(self.run))  # so that runs end at other words each time
-        step = blocks * self.width
-        size = -(-(lead + len(kept) + 1) // step) * step
-        words = np.full(size, len(sampling.keep) - 1, np.int32)
-        documents = np.arange(-size, 0, dtype=np.int32)  # padding is nobody's context
-        words[lead : lead + len(kept)] = ids.take(kept)
-        documents[lead : lead + len(kept)] = np.cumsum(ids == END, dtype=np.int32).take(kept)
-        order = random.permutation(size // self.run)
-        words, documents = (a.reshape(-1, self.run).take(order, 0) for a in (words, documents))
-        return words.reshape(-1, blocks, self.width), documents.reshape(-1, blocks, self.width)
+        start = int(random.integers(self.run_length))  # so that runs end at other words each time
+        stop = start + len(kept)
+        step_words = blocks * self.width
+        padded_size = math.ceil((stop + 1) / step_words) * step_words  # at least one step, even with no word kept
+
+        words = np.full(padded_size, sampling.padding_id, np.int32)
+        words[start:stop] = ids.take(kept)
+        documents = np.arange(-padded_size, 0, dtype=np.int32)  # all different, so that padding is nobody's context
+        documents[start:stop] = np.cumsum(ids == END, dtype=np.int32).take(kept)
+
+        run_order = random.permutation(padded_size // self.run_length)
+
+        def shuffled(values: np.ndarray) -> np.ndarray:
+            runs = values.reshape(-1, self.run_length)
+            return runs.take(run_order, axis=0).reshape(-1, blocks, self.width)
+
+        return shuffled(words), shuffled(documents)
 
     def _same_run(self) -> np.ndarray:
-        runs = np.arange(self.width) // self.run
+        """bool [width, width]: whether two positions lie in one run."""
+        runs = np.arange(self.width) // self.run_length
         return runs[:, None] == runs
 
 

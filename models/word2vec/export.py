@@ -15,7 +15,10 @@ PROJECTED_WORDS = 10_000
 
 
 class Embedder(tf.Module):
-    """Raw texts to the mean vector of their known words, or zeros. It can be built before the vectors exist."""
+    """The served model: it maps each raw text to the mean vector of its known words, or to zeros if it has none.
+
+    It takes its vectors only at export, so it can be traced while the training process is still starting.
+    """
 
     def __init__(self, transform_graph: str, dim: int) -> None:
         super().__init__()
@@ -25,11 +28,13 @@ class Embedder(tf.Module):
         self.signature = tf.function(self._embed, autograph=False).get_concrete_function(texts)
 
     def _embed(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
-        ids = self.transform({"text": text})["ids"]
+        """`text` [batch] to `embedding` [batch, dim]."""
+        ids = self.transform({"text": text})["ids"]  # ragged [batch, known words]
         means = tf.sparse.segment_mean(self.matrix, ids.values, ids.value_rowids(), num_segments=tf.size(text))
         return {"embedding": means}
 
     def export(self, vectors: WordVectors, folder: Path) -> None:
+        """Write the SavedModel, with the vectors beside it as NumPy's and word2vec's files."""
         self.matrix.assign(vectors.matrix)
         tf.saved_model.save(self, str(folder), signatures={"serving_default": self.signature})
         vectors.save(folder / EXTRA)
@@ -38,13 +43,13 @@ class Embedder(tf.Module):
 
 
 def write_projection(vectors: WordVectors, tensorboard: Path) -> None:
-    """The commonest words, for TensorBoard's embedding projector."""
+    """Write the commonest words' vectors for TensorBoard's embedding projector."""
     words, matrix = vectors.words[:PROJECTED_WORDS], vectors.matrix[:PROJECTED_WORDS]
     config = projector.ProjectorConfig()
-    shown = config.embeddings.add(
+    embedding = config.embeddings.add(
         tensor_name="word2vec", tensor_path="vectors.bytes", metadata_path="words.tsv", tensor_shape=matrix.shape
     )
     tensorboard.mkdir(parents=True, exist_ok=True)
-    matrix.tofile(tensorboard / shown.tensor_path)
-    (tensorboard / shown.metadata_path).write_text("".join(f"{word}\n" for word in words), "utf-8")
+    matrix.tofile(tensorboard / embedding.tensor_path)
+    (tensorboard / embedding.metadata_path).write_text("".join(f"{word}\n" for word in words), "utf-8")
     projector.visualize_embeddings(str(tensorboard), config)

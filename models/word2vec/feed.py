@@ -1,69 +1,98 @@
-"""A whole training as numbered chunks of steps. A chunk depends on the seed and its number alone."""
+"""A whole training as numbered chunks of steps.
+
+A chunk depends on the seed and its number alone, so any worker can make it and a checkpoint need only count chunks.
+"""
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ...config.sections.word2vec import Word2VecSettings
-from .blocks import Layout, Sampling
-from .corpus import Corpus
+from .blocks import BlockLayout, Sampling
+from .corpus import EncodedCorpus
 from .schedule import default_epochs, learning_rates
 
-STEP_WORDS = 576
+MAX_STEP_WORDS = 576
 """A step keeps one update for each word, so larger steps waste more; smaller ones spend their time starting ops."""
-STEP_NUMBERS = 76_800
-"""Long vectors take smaller steps, so that a step's rows stay in a core's cache."""
-FEWEST_STEPS = 20_000
+MAX_STEP_NUMBERS = 76_800
+"""Words times dimensions. Long vectors take smaller steps, so that a step's rows stay in a core's cache."""
+WANTED_STEPS = 20_000
 """A short training takes smaller steps, to get nearer to this many."""
-FEWEST_CHUNKS = 200
-CHUNK_SPANS = (8, 128)
+WANTED_CHUNKS = 200
+"""A short training takes smaller chunks, so that every thread has work until near the end."""
+MIN_CHUNK_SPANS, MAX_CHUNK_SPANS = 8, 128
+SAMPLE_SPANS, SAMPLE_WORDS = 64, 8192
+"""The loss curve is measured on about this many words, which are drawn from this many spans."""
+CHUNK_STREAM, EPOCH_STREAM = 0, 1
+"""Joined to the seed, these keep the random numbers of chunks apart from those of epochs."""
 
 
 class Chunk(NamedTuple):
+    """Consecutive training steps."""
+
     words: np.ndarray
-    """int32 [steps, blocks, width]."""
+    """int32 [steps, blocks, width]: the words' ids."""
     documents: np.ndarray
-    """Of the same shape, and equal where two words share a document."""
+    """int32 [steps, blocks, width]: equal where two words share a document."""
     rates: np.ndarray
-    """float32 [steps]."""
+    """float32 [steps]: the learning rates."""
 
 
 class Feed:
-    def __init__(self, corpus: Corpus, settings: Word2VecSettings, seed: int) -> None:
+    """Sizes a training's steps and chunks, and makes each chunk on demand. Its length is the number of chunks."""
+
+    def __init__(self, corpus: EncodedCorpus, settings: Word2VecSettings, seed: int) -> None:
         self.corpus, self.settings, self.seed = corpus, settings, seed
         self.sampling = Sampling.from_counts(corpus.counts, settings.sample)
-        self.layout = Layout(settings.window)
+        self.layout = BlockLayout(settings.window)
         self.epochs = settings.epochs or default_epochs(int(corpus.counts.sum()))
-        self.trained_share = len(corpus.training) / (len(corpus.training) + len(corpus.held_out))
 
-        kept_words = float(corpus.counts @ self.sampling.keep[:-1]) * self.trained_share * self.epochs
-        step_words = min(STEP_WORDS, STEP_NUMBERS / settings.dim, kept_words / FEWEST_STEPS)
-        self.blocks = max(1, int(step_words) // self.layout.width)
-        self.steps = kept_words / (self.blocks * self.layout.width)
-        """Expected, as subsampling is random."""
-        self._spans = len(corpus.training) * self.epochs
-        self._chunks = -(-self._spans // int(np.clip(self._spans // FEWEST_CHUNKS, *CHUNK_SPANS)))
-        self._order = functools.lru_cache(maxsize=2)(self._shuffle)
+        kept_words = float(corpus.counts @ self.sampling.keep[:-1]) * corpus.trained_share * self.epochs
+        step_words = min(MAX_STEP_WORDS, MAX_STEP_NUMBERS / settings.dim, kept_words / WANTED_STEPS)
+        self.blocks_in_step = max(1, int(step_words) // self.layout.width)
+        self.expected_steps = kept_words / (self.blocks_in_step * self.layout.width)  # subsampling is random
+
+        self._span_visits = len(corpus.training_spans) * self.epochs
+        chunk_spans = int(np.clip(self._span_visits // WANTED_CHUNKS, MIN_CHUNK_SPANS, MAX_CHUNK_SPANS))
+        self._chunk_count = math.ceil(self._span_visits / chunk_spans)
+        self._span_order = functools.lru_cache(maxsize=2)(self._shuffle_spans)
 
     def __len__(self) -> int:
-        return self._chunks
+        return self._chunk_count
 
     def chunk(self, number: int) -> Chunk:
-        places = range(number * self._spans // len(self), (number + 1) * self._spans // len(self))
-        spans = [self._order(epoch)[place] for epoch, place in (divmod(p, len(self.corpus.training)) for p in places)]
-        words, documents = self._cut(spans, np.random.default_rng([self.seed, 0, number]))
+        """Read, subsample and shuffle one chunk's share of the text."""
+        first_visit = number * self._span_visits // len(self)
+        next_visit = (number + 1) * self._span_visits // len(self)
+        spans = [self._span_at(visit) for visit in range(first_visit, next_visit)]
+        words, documents = self._cut(spans, np.random.default_rng([self.seed, CHUNK_STREAM, number]))
         steps = np.linspace(self.step_at(number), self.step_at(number + 1), len(words), endpoint=False)
-        return Chunk(words, documents, learning_rates(self.settings, steps, self.steps))
+        return Chunk(words, documents, learning_rates(self.settings, steps, self.expected_steps))
 
-    def step_at(self, number: int) -> float:
-        return self.steps * number / len(self)
+    def step_at(self, chunk_number: int) -> float:
+        """Where a chunk starts in the learning rate's schedule."""
+        return self.expected_steps * chunk_number / len(self)
+
+    def training_sample(self) -> tuple[np.ndarray, np.ndarray]:
+        """A fixed sample from all over the training text: words and documents, both [steps, blocks, width]."""
+        random = np.random.default_rng(0)
+        words, documents = self._cut(random.choice(self.corpus.training_spans, SAMPLE_SPANS).tolist(), random)
+        steps = math.ceil(SAMPLE_WORDS / words[0].size)
+        return words[:steps], documents[:steps]
 
     def held_out(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._cut(self.corpus.held_out, np.random.default_rng(0))
+        """The text that is never trained on: words and documents, both [steps, blocks, width]."""
+        return self._cut(self.corpus.held_out_spans, np.random.default_rng(0))
 
     def _cut(self, spans: list[int], random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        return self.layout.cut(self.corpus.read(spans), self.sampling, self.blocks, random)
+        return self.layout.cut(self.corpus.read(spans), self.sampling, self.blocks_in_step, random)
 
-    def _shuffle(self, epoch: int) -> np.ndarray:
-        return np.random.default_rng([self.seed, 1, epoch]).permutation(self.corpus.training)
+    def _span_at(self, visit: int) -> int:
+        """The span that the training reads after `visit` others, counted through all epochs."""
+        epoch, position = divmod(visit, len(self.corpus.training_spans))
+        return self._span_order(epoch)[position]
+
+    def _shuffle_spans(self, epoch: int) -> np.ndarray:
+        return np.random.default_rng([self.seed, EPOCH_STREAM, epoch]).permutation(self.corpus.training_spans)

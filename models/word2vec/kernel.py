@@ -1,4 +1,7 @@
-"""Skip-gram's loss and its updates on blocks of text, in TensorFlow ops with the gradients written out."""
+"""Skip-gram's loss and its updates on blocks of text, in TensorFlow ops with the gradients written out.
+
+In the shapes below, `centre` and `context` are both a block's width: each position plays both parts.
+"""
 
 from typing import NamedTuple
 
@@ -6,29 +9,37 @@ import numpy as np
 import tensorflow as tf
 
 from ...config.sections.word2vec import Word2VecSettings
-from .blocks import Layout, Sampling
+from .blocks import BlockLayout, Sampling
 
-MOST_PULL = 15.0
-"""The most error, summed over its pairs, that moves a row in one step. It tames wide windows and rare noise words."""
+MAX_SUMMED_ERROR = 15.0
+"""Clips the error, summed over its pairs, that moves a vector in a step. Wide windows and rare noise need it."""
+CENTRE_AXIS, CONTEXT_AXIS = 1, 2
+"""The axes of a [blocks, centre, context] tensor."""
 
 
 class WordWeights(NamedTuple):
-    """What the model holds for each word: whole tables, or their rows for a batch of blocks."""
+    """What the model holds for each word: whole tables [vocabulary + 1, ...], or some words' [blocks, width, ...]."""
 
     centres: tf.Tensor
+    """[..., dim]: the vector of a word whose neighbours are predicted. These become the word vectors."""
     contexts: tf.Tensor
+    """[..., dim]: the vector of a word as a neighbour, or as noise."""
     biases: tf.Tensor | None = None
-    """Only NCE has them."""
+    """[..., 1], with the NCE loss only."""
 
     def present(self) -> list[tf.Tensor]:
-        return [table for table in self if table is not None]
+        """The two or three tensors that exist."""
+        return [tensor for tensor in self if tensor is not None]
 
 
 class SkipGram:
-    """Make it in a strategy's scope. Its functions then use the tables of the replica that calls them."""
+    """The model's tables, its loss and its training step.
+
+    Make it in a distribution strategy's scope. Its methods then use the tables of the replica that calls them.
+    """
 
     def __init__(self, settings: Word2VecSettings, sampling: Sampling, seed: int) -> None:
-        self.layout = Layout(settings.window)
+        self.layout = BlockLayout(settings.window)
         self._context_weights = self.layout.context_weights()
         self._noise_weights = self.layout.noise_weights(settings.negatives)
         self._importance = tf.constant(sampling.importance)
@@ -39,78 +50,92 @@ class SkipGram:
         biases = tf.Variable(np.log(sampling.noise)[:, None]) if settings.loss == "nce" else None
         self.tables = WordWeights(tf.Variable(centres), tf.Variable(tf.zeros(shape)), biases)
         # XLA fuses the elementwise work. It is slower than oneDNN at the products, so they stay outside.
-        self._compiled_errors = tf.function(self.errors, jit_compile=True, autograph=False)
+        self._compiled_errors = tf.function(self.scaled_errors, jit_compile=True, autograph=False)
 
     def read(self, words: tf.Tensor) -> WordWeights:
-        tables = self.tables.present()
-        return WordWeights(
-            *(tf.raw_ops.ResourceGather(resource=t.handle, indices=words, dtype=tf.float32) for t in tables)
-        )
+        """Copy these words' weights out of the tables."""
+        gathered = [
+            tf.raw_ops.ResourceGather(resource=table.handle, indices=words, dtype=tf.float32)
+            for table in self.tables.present()
+        ]
+        return WordWeights(*gathered)
 
-    def write(self, words: tf.Tensor, rows: WordWeights) -> list[tf.Operation]:
-        """Where a word occurs twice, one update wins.
+    def write(self, words: tf.Tensor, weights: WordWeights) -> list[tf.Operation]:
+        """Store these words' weights in the tables. Where a word occurs twice, one update wins.
 
         Summing them would diverge on common words, which get updates to spare; and TensorFlow copies a row several
         times faster than it adds to one.
         """
         return [
             tf.raw_ops.ResourceScatterUpdate(resource=table.handle, indices=words, updates=values)
-            for table, values in zip(self.tables.present(), rows.present(), strict=True)
+            for table, values in zip(self.tables.present(), weights.present(), strict=True)
         ]
 
-    def logits(self, rows: WordWeights, words: tf.Tensor) -> tf.Tensor:
-        """[blocks, centre, context]."""
-        scores = tf.matmul(rows.centres, rows.contexts, transpose_b=True)
-        if rows.biases is None:
-            return scores
-        return scores + (rows.biases[..., 0] - tf.gather(self._log_expected_noise, words))[:, None, :]
+    def logits(self, weights: WordWeights, words: tf.Tensor) -> tf.Tensor:
+        """[blocks, centre, context]: the log odds that each pair of `words` [blocks, width] is true and not noise."""
+        dot_products = tf.matmul(weights.centres, weights.contexts, transpose_b=True)
+        if weights.biases is None:
+            return dot_products
+        corrected_biases = weights.biases[..., 0] - tf.gather(self._log_expected_noise, words)  # [blocks, context]
+        return dot_products + corrected_biases[:, None, :]
 
     def pair_weights(self, documents: tf.Tensor, importance: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """How much each pair counts as a true context, and as noise."""
-        true = self._context_weights * tf.cast(documents[:, :, None] == documents[:, None, :], tf.float32)
-        return true, tf.reduce_sum(true, 2, keepdims=True) * self._noise_weights * importance[:, None, :]
+        """How much each pair counts as true, and as noise: two of [blocks, centre, context] from [blocks, width]."""
+        same_document = tf.cast(documents[:, :, None] == documents[:, None, :], tf.float32)
+        as_true = self._context_weights * same_document
+        true_pairs_of_centre = tf.reduce_sum(as_true, CONTEXT_AXIS, keepdims=True)  # [blocks, centre, 1]
+        as_noise = true_pairs_of_centre * self._noise_weights * importance[:, None, :]
+        return as_true, as_noise
 
-    def loss(self, rows: WordWeights, words: tf.Tensor, documents: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The summed loss of blocks [blocks, width], and the weight of true pairs that it is summed over."""
-        logits = self.logits(rows, words)
-        true, noise = self.pair_weights(documents, tf.gather(self._importance, words))
-        return tf.reduce_sum(true * tf.nn.softplus(-logits) + noise * tf.nn.softplus(logits)), tf.reduce_sum(true)
-
-    def errors(
-        self, logits: tf.Tensor, documents: tf.Tensor, importance: tf.Tensor, rate: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Minus the loss's gradient by each logit, times the rate: as it pulls on centres, and on contexts."""
-        true, noise = self.pair_weights(documents, importance)
-        errors = true - (true + noise) * tf.sigmoid(logits)
-        on_centres, on_contexts = (tf.reduce_sum(tf.abs(errors), axis, keepdims=True) for axis in (2, 1))
-        return (
-            errors * (rate / tf.maximum(on_centres / MOST_PULL, 1)),
-            errors * (rate / tf.maximum(on_contexts / MOST_PULL, 1)),
-        )
-
-    def descend(self, rows: WordWeights, words: tf.Tensor, documents: tf.Tensor, rate: tf.Tensor) -> WordWeights:
-        """The rows after one step of gradient descent."""
-        importance = tf.gather(self._importance, words)
-        on_centres, on_contexts = self._compiled_errors(self.logits(rows, words), documents, importance, rate)
-        return WordWeights(
-            rows.centres + tf.matmul(on_centres, rows.contexts),
-            rows.contexts + tf.matmul(on_contexts, rows.centres, transpose_a=True),
-            None if rows.biases is None else rows.biases + tf.reduce_sum(on_contexts, 1)[..., None],
-        )
+    def loss(self, weights: WordWeights, words: tf.Tensor, documents: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The summed logistic loss of `words` [blocks, width], and the total weight of their true pairs."""
+        logits = self.logits(weights, words)
+        as_true, as_noise = self.pair_weights(documents, tf.gather(self._importance, words))
+        pair_losses = as_true * tf.nn.softplus(-logits) + as_noise * tf.nn.softplus(logits)
+        return tf.reduce_sum(pair_losses), tf.reduce_sum(as_true)
 
     def mean_loss(self, words: tf.Tensor, documents: tf.Tensor) -> tf.Tensor:
-        """The loss for each true pair of steps [steps, blocks, width]."""
-        words, documents = (tf.reshape(steps, [-1, self.layout.width]) for steps in (words, documents))
-        return tf.math.divide_no_nan(*self.loss(self.read(words), words, documents))
+        """The loss for each true pair, with the tables as they are now. The inputs are [steps, blocks, width]."""
+        words = tf.reshape(words, [-1, self.layout.width])
+        documents = tf.reshape(documents, [-1, self.layout.width])
+        summed_loss, true_pairs = self.loss(self.read(words), words, documents)
+        return tf.math.divide_no_nan(summed_loss, true_pairs)
+
+    def scaled_errors(
+        self, logits: tf.Tensor, documents: tf.Tensor, importance: tf.Tensor, rate: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each pair's error times the learning rate, clipped once for the centres and once for the contexts.
+
+        The error is minus the loss's gradient by the logit. `logits` and both results are [blocks, centre, context].
+        """
+        as_true, as_noise = self.pair_weights(documents, importance)
+        errors = as_true - (as_true + as_noise) * tf.sigmoid(logits)
+
+        def clipped(summed_axis: int) -> tf.Tensor:
+            summed_error = tf.reduce_sum(tf.abs(errors), summed_axis, keepdims=True)
+            return errors * (rate / tf.maximum(summed_error / MAX_SUMMED_ERROR, 1))
+
+        return clipped(CONTEXT_AXIS), clipped(CENTRE_AXIS)
+
+    def descend(self, weights: WordWeights, words: tf.Tensor, documents: tf.Tensor, rate: tf.Tensor) -> WordWeights:
+        """The weights of `words` [blocks, width] after one step of gradient descent."""
+        importance = tf.gather(self._importance, words)
+        logits = self.logits(weights, words)
+        centre_errors, context_errors = self._compiled_errors(logits, documents, importance, rate)
+        centres = weights.centres + tf.matmul(centre_errors, weights.contexts)
+        contexts = weights.contexts + tf.matmul(context_errors, weights.centres, transpose_a=True)
+        if weights.biases is None:
+            return WordWeights(centres, contexts)
+        return WordWeights(centres, contexts, weights.biases + tf.reduce_sum(context_errors, CENTRE_AXIS)[..., None])
 
     def train(self, words: tf.Tensor, documents: tf.Tensor, rates: tf.Tensor) -> None:
-        """Take a chunk's steps in order. Call it inside a tf.function."""
+        """Take the steps of a `Chunk` in order. Call it inside a tf.function."""
 
-        def step(number: tf.Tensor) -> list[tf.Tensor]:
-            its_words, its_documents, rate = (tf.gather(steps, number) for steps in (words, documents, rates))
-            rows = self.descend(self.read(its_words), its_words, its_documents, rate)
-            with tf.control_dependencies(self.write(its_words, rows)):
-                return [number + 1]
+        def take_step(step: tf.Tensor) -> list[tf.Tensor]:
+            step_words, step_documents = tf.gather(words, step), tf.gather(documents, step)
+            updated = self.descend(self.read(step_words), step_words, step_documents, tf.gather(rates, step))
+            with tf.control_dependencies(self.write(step_words, updated)):
+                return [step + 1]
 
-        steps = tf.size(rates)
-        tf.while_loop(lambda number: number < steps, step, [0], parallel_iterations=1)
+        step_count = tf.size(rates)
+        tf.while_loop(lambda step: step < step_count, take_step, [0], parallel_iterations=1)

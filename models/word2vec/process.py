@@ -1,69 +1,70 @@
 """Training in a process of its own, because TensorFlow's thread settings hold for a whole process."""
 
+import importlib
 import os
-import subprocess
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from ...config import children
 from ...config.errors import InputError
 from .request import TrainingRequest
 
-REFUSED = 3
-REASON_FILE = "refused.txt"
+BAD_INPUT_STATUS = 3
+"""The child's exit status when it has left an InputError's message in the request's `error_file`."""
 
 
 @contextmanager
 def training_process() -> Iterator[Callable[[TrainingRequest], None]]:
-    """Starts at once, to import TensorFlow while the caller prepares a job. Gives a function that runs that job."""
-    with subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=subprocess.PIPE) as child:
+    """Start the training process, and give a function that runs one request in it and waits for the end.
 
-        def run(job: TrainingRequest) -> None:
-            assert child.stdin
-            child.stdin.write(job.model_dump_json().encode() + b"\n")
-            child.stdin.flush()
-            if child.wait() == REFUSED:
-                raise InputError((job.folder / REASON_FILE).read_text("utf-8"))
-            if child.returncode:
-                raise RuntimeError(f"The word2vec process ended with status {child.returncode}.")
+    The process starts at once, so that it imports TensorFlow while the caller prepares the request.
+    """
+    with children.python_child(__name__) as child:
 
-        try:
-            yield run
-        finally:
-            child.kill()
+        def train(request: TrainingRequest) -> None:
+            children.send_request(child, request.model_dump_json())
+            status = child.wait()
+            if status == BAD_INPUT_STATUS:
+                raise InputError(request.error_file.read_text("utf-8"))
+            if status:
+                raise RuntimeError(f"The word2vec process ended with status {status}.")
+
+        yield train
 
 
-def _cores() -> int:
+def import_tensorflow_without_keras() -> None:
+    """Halve the time that TensorFlow takes to import. This process can never import Keras afterwards.
+
+    TensorFlow has no switch for this, but it carries on if Keras's private `src` package fails to import.
+    """
+    sys.modules.update(dict.fromkeys(["keras.src", "tf_keras.src"]))  # type: ignore[arg-type]
+    importlib.import_module("tensorflow")
+
+
+def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _exit_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)  # returns when the parent's end of the pipe closes, however it died
-    os._exit(1)
-
-
-def _serve() -> int:
-    # TensorFlow imports Keras if it can, which doubles the wait.
-    sys.modules.update(dict.fromkeys(["keras.src", "tf_keras.src"]))  # type: ignore[arg-type]
+def _main() -> int:
+    """The child's side. Returns its exit status."""
+    request_line = children.follow_parent()
+    import_tensorflow_without_keras()
     import tensorflow as tf
 
     from .training import train, uses_threads
 
-    if not (line := sys.stdin.buffer.readline()):
-        return 1
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    job = TrainingRequest.model_validate_json(line)
+    request = TrainingRequest.model_validate_json(request_line.result())
     tf.config.threading.set_intra_op_parallelism_threads(1)  # the ops are too small to share out
-    if uses_threads(job):
-        tf.config.threading.set_inter_op_parallelism_threads(-1)  # each op runs where the last one did
+    if uses_threads(request):
+        tf.config.threading.set_inter_op_parallelism_threads(-1)  # each op runs on the thread that called for it
     try:
-        train(job, job.settings.threads or _cores())
+        train(request, request.settings.threads or _usable_cores())
     except InputError as error:
-        (job.folder / REASON_FILE).write_text(error.message, "utf-8")
-        return REFUSED
+        request.error_file.write_text(error.message, "utf-8")
+        return BAD_INPUT_STATUS
     return 0
 
 
 if __name__ == "__main__":
-    os._exit(_serve())  # everything is on disk, and unloading TensorFlow takes a while
+    children.exit_now(_main())

@@ -1,35 +1,41 @@
 """What a training is asked to do and what it leaves behind, as files in one folder."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
 from ...config.sections.word2vec import Word2VecSettings
+from ...formats.records.manifest import LossPoint
+from ..checkpoint import read_checkpoint
 
 
 class TrainingProgress(BaseModel):
-    """How far a training has come. The export's manifest holds the last of these."""
+    """How far a training has come. Each checkpoint holds one, and the export's manifest is made from the last."""
 
+    epochs: int
+    """The length of the whole training."""
     chunks: int = 0
+    """How many are finished."""
     seconds: float = 0
-    epochs: int = 0
     words_per_second: float = 0
     """Corpus words times epochs, over the training time."""
     devices: str = ""
     held_out_loss: float | None = None
-    history: list[dict[str, float]] = []
+    """Set at the end, if the corpus is large enough to hold text out."""
+    history: list[LossPoint] = []
 
 
 class TrainingRequest(BaseModel):
+    """All that the training process needs to know. The caller writes `corpus_file` and `counts_file` first."""
+
     settings: Word2VecSettings
     seed: int = 0
     cpu_devices: int = 1
     corpus_words: int
-    """With those too rare to have an id."""
+    """The length of the corpus, counting the words that are too rare to have an id."""
     folder: Path
+    """Holds the files below. A training that finds a checkpoint there resumes from it."""
     tensorboard: Path
 
     @property
@@ -42,15 +48,14 @@ class TrainingRequest(BaseModel):
 
     @property
     def checkpoint_file(self) -> Path:
+        """Its arrays are the tables of `WordWeights`, in that order."""
         return self.folder / "checkpoint.npz"
 
-    def write_checkpoint(self, facts: TrainingProgress, tables: Sequence[ArrayLike]) -> None:
-        """Variables are copied out one at a time."""
-        draft = self.folder / "draft.npz"
-        np.savez(draft, *tables, facts=facts.model_dump_json())
-        draft.replace(self.checkpoint_file)
+    @property
+    def error_file(self) -> Path:
+        return self.folder / "error.txt"
 
-    def read_checkpoint(self, tables: int) -> tuple[TrainingProgress, list[np.ndarray]]:
-        """With the first `tables` tables. The very first holds the word vectors."""
-        with np.load(self.checkpoint_file) as saved:
-            return TrainingProgress.model_validate_json(str(saved["facts"])), [saved[f"arr_{n}"] for n in range(tables)]
+    def read_result(self) -> tuple[TrainingProgress, np.ndarray]:
+        """The progress and the word vectors [vocabulary, dim] of the last checkpoint."""
+        progress, (centres,) = read_checkpoint(self.checkpoint_file, TrainingProgress, count=1)
+        return progress, centres[:-1]  # the last row is the padding's

@@ -3,7 +3,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from textmill.components.word2vec_trainer import _prepare
+from textmill.components.word2vec_trainer import _write_training_files
 from textmill.config.errors import InputError
 from textmill.models.word2vec.corpus import END
 from textmill.models.word2vec.request import TrainingRequest
@@ -13,9 +13,9 @@ from textmill.transforms.vocabulary import Vocabulary
 def prepare(folder, tokens, documents):
     table = pa.table({"ids": pa.array(documents, pa.list_(pa.int32()))})
     pq.write_table(table, folder / "part.parquet", row_group_size=2)
-    job = TrainingRequest(settings={}, corpus_words=9, folder=folder, tensorboard=folder)
-    _prepare(job, Vocabulary(tokens, np.ones(len(tokens), int), 9), [f"{folder}/*"])
-    return np.fromfile(job.corpus_file, np.int32).tolist()
+    request = TrainingRequest(settings={}, corpus_words=9, folder=folder, tensorboard=folder)
+    _write_training_files(request, Vocabulary(tokens, np.ones(len(tokens), int), 9), [f"{folder}/*"])
+    return np.fromfile(request.corpus_file, np.int32).tolist()
 
 
 def test_documents_keep_their_ends_across_row_groups(tmp_path):

@@ -6,15 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textmill.config.sections.word2vec import Word2VecSettings
-from textmill.models.word2vec.blocks import Layout, Sampling
-from textmill.models.word2vec.corpus import SPAN, Corpus, write_corpus
+from textmill.models.word2vec.blocks import BlockLayout, Sampling
+from textmill.models.word2vec.corpus import SPAN, EncodedCorpus, write_corpus
 from textmill.models.word2vec.feed import Feed
 from textmill.models.word2vec.schedule import default_epochs, learning_rates
 
 
 def make_feed(folder, ids, lengths=None, **settings):
     write_corpus(folder / "ids", [(np.array(ids), np.array([len(ids)] if lengths is None else lengths))])
-    return Feed(Corpus(folder / "ids", np.bincount(ids)), Word2VecSettings(**settings), seed=0)
+    return Feed(EncodedCorpus(folder / "ids", np.bincount(ids)), Word2VecSettings(**settings), seed=0)
 
 
 def true_pairs(feed):
@@ -57,12 +57,21 @@ def test_pairs_weigh_what_the_random_window_of_word2vec_gives_them(tmp_path):
     np.testing.assert_allclose(by_distance, [0, 1, 0.8, 0.6, 0.4, 0.2], rtol=0.01)
 
 
+@given(st.integers(1, 50), st.integers(1, 100))
+def test_every_position_has_the_asked_noise_for_each_true_pair_as_a_centre_and_as_a_context(window, negatives):
+    layout = BlockLayout(window)
+    as_true = layout.context_weights()
+    as_noise = as_true.sum(1, keepdims=True) * layout.noise_weights(negatives)
+    for axis in (0, 1):
+        np.testing.assert_allclose(as_noise.sum(axis), negatives * as_true.sum(axis), rtol=1e-4)
+
+
 def test_subsampling_and_noise_follow_word2vec():
     counts = 1_000_000 // np.arange(1, 5001)
     share = counts / counts.sum()
     sampling = Sampling.from_counts(counts, 1e-3)
     random = np.random.default_rng(0)
-    words, _ = Layout(5).cut(random.choice(5000, 1_000_000, p=share), sampling, 4, random)
+    words, _ = BlockLayout(5).cut(random.choice(5000, 1_000_000, p=share), sampling, 4, random)
 
     seen = np.bincount(words.ravel())[:-1]
     kept = np.minimum(1, (np.sqrt(share / 1e-3) + 1) * 1e-3 / share)
@@ -77,17 +86,17 @@ def test_held_out_text_is_not_trained_on_and_takes_no_word_away(tmp_path):
     ids = np.random.default_rng(0).integers(0, 10, spans * SPAN - 1)
     ids[: spans // 2 * SPAN : SPAN] = 10 + np.arange(spans // 2)  # a word of its own for each of the first spans
     corpus = make_feed(tmp_path, ids).corpus
-    assert len(corpus.held_out) == 4
-    assert min(corpus.held_out) >= spans // 2
-    assert sorted([*corpus.held_out, *corpus.training]) == list(range(spans))
-    assert make_feed(tmp_path, ids[:100_000] % 10).corpus.held_out == []
+    assert len(corpus.held_out_spans) == 4
+    assert min(corpus.held_out_spans) >= spans // 2
+    assert sorted([*corpus.held_out_spans, *corpus.training_spans]) == list(range(spans))
+    assert make_feed(tmp_path, ids[:100_000] % 10).corpus.held_out_spans == []
 
 
 def test_memory_does_not_follow_the_corpus(tmp_path):
     ids = np.arange(100_000) % 1000
     write_corpus(tmp_path / "ids", [(ids, np.array([len(ids)]))] * 200)
     tracemalloc.start()
-    Feed(Corpus(tmp_path / "ids", np.bincount(ids) * 200), Word2VecSettings(), seed=0).chunk(0)
+    Feed(EncodedCorpus(tmp_path / "ids", np.bincount(ids) * 200), Word2VecSettings(), seed=0).chunk(0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < (tmp_path / "ids").stat().st_size / 5
@@ -109,7 +118,7 @@ def test_schedules(settings, shares):
 def test_the_rate_falls_across_the_chunks_of_a_whole_training(tmp_path):
     feed = make_feed(tmp_path, np.arange(50_000) % 3000, epochs=4)
     rates = np.concatenate([feed.chunk(number).rates for number in range(len(feed))])
-    assert len(rates) == pytest.approx(feed.steps, rel=0.02)
+    assert len(rates) == pytest.approx(feed.expected_steps, rel=0.02)
     np.testing.assert_allclose(rates, np.linspace(0.05, 0, len(rates)), atol=1e-3)
 
 

@@ -3,8 +3,8 @@ import pytest
 import tensorflow as tf
 
 from textmill.config.sections.word2vec import Word2VecSettings
-from textmill.models.word2vec.blocks import Sampling
-from textmill.models.word2vec.kernel import MOST_PULL, SkipGram, WordWeights
+from textmill.models.word2vec.blocks import BlockLayout, Sampling
+from textmill.models.word2vec.kernel import MAX_SUMMED_ERROR, SkipGram, WordWeights
 
 WORDS, DIM, WIDTH, RUN = 200, 6, 64, 16
 COUNTS = 1000 // np.arange(1, WORDS + 1) + 20
@@ -43,10 +43,11 @@ def test_a_step_is_gradient_descent_as_autodiff_gives_it(loss):
 def test_nce_is_tensorflows_nce_loss_on_the_same_samples():
     negatives = WIDTH - RUN
     noise = Sampling.from_counts(COUNTS, 0).noise
-    ones = np.ones_like(noise)
-    model = make_model(Sampling(ones, noise, ones), loss="nce", negatives=negatives)
-    model.tables.biases.assign_add(np.random.default_rng(3).normal(0, 1, (WORDS + 1, 1)))
     (words,), (documents,) = make_blocks(1)
+    importance = np.ones_like(noise)  # tf.nn.nce_loss counts each sample once, so undo the weights of the positions
+    importance[words] = 1 / BlockLayout(5).noise_weights(negatives).max(0)
+    model = make_model(Sampling(np.ones_like(noise), noise, importance), loss="nce", negatives=negatives)
+    model.tables.biases.assign_add(np.random.default_rng(3).normal(0, 1, (WORDS + 1, 1)))
     weights = model.layout.context_weights() * (documents[:, None] == documents)
 
     expected = 0.0
@@ -79,6 +80,6 @@ def test_words_of_different_documents_are_never_a_true_pair():
 
 def test_no_row_is_pulled_further_than_the_limit():
     model, shape = make_model(negatives=100), (2, WIDTH)
-    on_centres, on_contexts = model.errors(tf.zeros((*shape, WIDTH)), tf.zeros(shape), tf.ones(shape), 1.0)
-    np.testing.assert_allclose(np.abs(on_centres).sum(2), MOST_PULL, rtol=1e-4)
-    np.testing.assert_allclose(np.abs(on_contexts).sum(1), MOST_PULL, rtol=1e-4)
+    on_centres, on_contexts = model.scaled_errors(tf.zeros((*shape, WIDTH)), tf.zeros(shape), tf.ones(shape), 1.0)
+    np.testing.assert_allclose(np.abs(on_centres).sum(2), MAX_SUMMED_ERROR, rtol=1e-4)
+    np.testing.assert_allclose(np.abs(on_contexts).sum(1), MAX_SUMMED_ERROR, rtol=1e-4)
