@@ -31,7 +31,10 @@ def VectorIngest(
     fingerprint: Parameter[str],
     beam_pipeline: BeamComponentParameter[beam.Pipeline] = None,
 ) -> None:
-    """`fingerprint` puts the file's contents in the cache key."""
+    """Pick the vectors of the transform's vocabulary out of the file at `path`.
+
+    `settings` is a VectorSettings as JSON. `fingerprint` is not read: it puts the file's contents in the cache key.
+    """
     wanted = read_vocabulary(transform_graph.uri).tokens
     folder = f"{path_utils.serving_model_dir(vectors.uri)}/{EXTRA}"
     with beam_pipeline as pipeline:
@@ -41,20 +44,26 @@ def VectorIngest(
 def pick_vectors(
     pipeline: beam.Pipeline, path: str, settings: VectorSettings, wanted: list[str], lowercase: bool, folder: str
 ) -> None:
+    """Add Beam steps that read the file's parts in parallel, and save the picked vectors in `folder`."""
     picker = Picker(VectorFile.open(path, settings), wanted, lowercase, settings.extra_words, _are_tokens)
     parts = pipeline | beam.Create(picker.source.parts(PART_BYTES)) | beam.MapTuple(picker.read)
     parts | beam.combiners.ToList() | beam.Map(_save, picker, folder)
 
 
 def _are_tokens(words: list[str]) -> list[bool]:
+    """Whether the tokeniser keeps each word whole."""
     first = _first_tokens()(tf.constant(words, tf.string)).numpy()
     return [unicodedata.normalize("NFC", token.decode()) == word for token, word in zip(first, words, strict=True)]
 
 
 @functools.cache
 def _first_tokens() -> tf.types.experimental.ConcreteFunction:
-    function = tf.function(lambda words: split_words(words, False).to_tensor(shape=[None, 1])[:, 0], autograph=False)
-    return function.get_concrete_function(tf.TensorSpec([None], tf.string))
+    """A traced function from strings [batch] to the first token of each [batch]."""
+
+    def first_tokens(words: tf.Tensor) -> tf.Tensor:
+        return split_words(words, False).to_tensor(shape=[None, 1])[:, 0]
+
+    return tf.function(first_tokens, autograph=False).get_concrete_function(tf.TensorSpec([None], tf.string))
 
 
 def _save(parts: list[Picked], picker: Picker, folder: str) -> None:

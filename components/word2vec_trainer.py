@@ -79,9 +79,12 @@ def _write_training_files(request: TrainingRequest, vocabulary: Vocabulary, trai
     """Store the counts and ids that the training process reads. Raises InputError if there is nothing to learn."""
     if len(vocabulary.tokens) < 2:
         times = request.settings.min_count
+        problem = f"The corpus has {vocabulary.total:,} words, and fewer than two different ones"
+        if times == 1:
+            raise InputError(f"{problem}. Give more text.")
         raise InputError(
-            f"The corpus has {vocabulary.total:,} words, and fewer than two different ones occur {times} times or more"
-            f" (word2vec.min_count). Give more text{', or --set word2vec.min_count=1' if times > 1 else ''}."
+            f"{problem} occur {times} times or more (word2vec.min_count) and in at least two documents. "
+            "Give more text, with a document on each line, or --set word2vec.min_count=1."
         )
     np.save(request.counts_file, vocabulary.counts)
     if not write_corpus(request.corpus_file, _id_batches(train_files)):

@@ -7,10 +7,11 @@ import os
 FOLLOWED = "TEXTMILL_FOLLOWED"
 """The environment variable that is set when a command is reading this process's output."""
 MARK = "\x1etextmill "
-"""Tells an event from the frameworks' log lines."""
+"""Starts each event in the output, to set it apart from the frameworks' log lines."""
 
 
 def emit(kind: str, **fields: object) -> None:
+    """Send an event to the command that follows this process or, if none does, to the `textmill` logger."""
     line = json.dumps({"kind": kind, **fields})
     if os.environ.get(FOLLOWED):
         os.write(1, f"{MARK}{line}\n".encode())

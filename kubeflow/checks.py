@@ -1,6 +1,7 @@
-"""The light tasks around the steps.
+"""The three check tasks that stand before and after a pipeline's steps.
 
-Kubeflow's API says which task failed, but not its exit status. So each ending of a local run has a task that fails.
+Kubeflow's API says which task failed, but not its exit status. So bad paths, bad data and a refused model each fail
+a task of their own, from whose name `textmill kubeflow run` gets the exit status that a local run would have.
 """
 
 PATHS, DATA, VERDICT = "check_paths", "check_data", "check_verdict"
@@ -13,5 +14,5 @@ MEANING = {
 
 
 def task_name(step: str) -> str:
-    """Argo takes no underscores."""
+    """A step's name as Kubeflow shows it. Argo, which runs the tasks, allows no underscores."""
     return step.replace("_", "-")

@@ -14,32 +14,37 @@ from . import checks, placement
 from .task import LAST_STEP
 
 BACKOFF = {"backoff_duration": "20s", "backoff_factor": 1, "backoff_max_duration": "168h"}
-"""Argo takes the last as a deadline for all attempts together, and kfp's default of an hour would cut a training."""
+"""Argo takes `backoff_max_duration` as a deadline for all attempts together. kfp's hour would cut a training short."""
 CHECK_CPU, CHECK_MEMORY = "500m", "2Gi"
 
 
 def write_pipeline(job: Job, file: Path) -> list[str]:
-    """`job` is a placed one. Returns the steps, checks included, in their order."""
+    """Write a job as a pipeline file, and return the names of its steps and checks, in order.
+
+    The job must come from `placement.place`, so that its paths are those that the pods see.
+    """
     steps = [checks.PATHS, *step_names(job), checks.DATA, checks.VERDICT]
     defaults, settings = placement.parameters(job), job.settings.kubeflow
 
     def chain(*values: Any) -> None:
+        parameters = dict(zip(defaults, values, strict=True))
         previous = None
         for step in steps:
             # The backend fills in the run's id only where it is the whole value of a task's input.
-            task = _component(job, step)(
-                run_id=dsl.PIPELINE_JOB_ID_PLACEHOLDER, **dict(zip(defaults, values, strict=True))
-            )
+            task = _component(job, step)(run_id=dsl.PIPELINE_JOB_ID_PLACEHOLDER, **parameters)
             _configure(task, step, settings)
-            previous = task.after(previous) if previous else task  # one at a time, as SQLite takes one writer
+            if previous:
+                task.after(previous)  # one at a time, as SQLite takes one writer
+            previous = task
 
-    _declare(chain, dict.fromkeys(defaults, str), defaults)
+    _set_signature(chain, dict.fromkeys(defaults, str), defaults)
     pipeline = dsl.pipeline(chain, name=settings.name, description=f"textmill {job.verb}")
     compiler.Compiler().compile(pipeline, str(file))
     return steps
 
 
 def _component(job: Job, step: str) -> Any:
+    """The kfp component for one step: a container that runs `textmill kubeflow task`."""
     inputs: dict[str, Any] = dict.fromkeys(["run_id", *placement.parameters(job)], str)
     outputs = {"scores": dsl.Output[dsl.Metrics], "verdict": dsl.Output[dsl.Markdown]} if step == LAST_STEP else {}
 
@@ -54,16 +59,17 @@ def _component(job: Job, step: str) -> Any:
         return dsl.ContainerSpec(job.settings.kubeflow.image, ["textmill", "kubeflow", "task"], arguments)
 
     container.__name__ = step
-    _declare(container, inputs | outputs, {})
+    _set_signature(container, inputs | outputs, {})
     return dsl.container_component(container)
 
 
 def _configure(task: dsl.PipelineTask, step: str, settings: KubeflowSettings) -> None:
+    """Give a task its resources, its retries, the volume and the secrets."""
     is_check = step in checks.EXIT_STATUS
     cpu, memory = (CHECK_CPU, CHECK_MEMORY) if is_check else (settings.cpu, settings.memory)
     task.set_cpu_request(cpu).set_cpu_limit(cpu).set_memory_request(memory).set_memory_limit(memory)
     task.set_caching_options(False)  # Kubeflow's cache sees paths, not their contents; TFX's decides
-    if settings.retries:  # a check fails on purpose, so it gets only the one retry that outlasts an eviction
+    if settings.retries:  # a check fails on purpose, so it gets just one retry, in case its pod was evicted
         task.set_retry(1 if is_check else settings.retries, **BACKOFF)
     if settings.gpus and step.endswith("_trainer"):
         task.set_accelerator_type(settings.gpu_resource).set_accelerator_limit(settings.gpus)
@@ -75,9 +81,12 @@ def _configure(task: dsl.PipelineTask, step: str, settings: KubeflowSettings) ->
         kubernetes.use_secret_as_env(task, secret, {key: variable})
 
 
-def _declare(function: Callable[..., Any], types: dict[str, Any], defaults: dict[str, str]) -> None:
-    """kfp reads a component's inputs from its signature, and ours depend on the job."""
+def _set_signature(function: Callable[..., Any], types: dict[str, Any], defaults: dict[str, str]) -> None:
+    """Make a function appear to have these parameters. kfp reads inputs from a signature, and ours vary by job."""
     kind, empty = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
-    parameters = [inspect.Parameter(n, kind, annotation=t, default=defaults.get(n, empty)) for n, t in types.items()]
+    parameters = [
+        inspect.Parameter(name, kind, annotation=annotation, default=defaults.get(name, empty))
+        for name, annotation in types.items()
+    ]
     function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     function.__annotations__ = types

@@ -8,13 +8,15 @@ from pathlib import Path
 from . import cron
 from .client import Client
 
-MARK = "Made by textmill"
+DESCRIPTION_PREFIX = "Made by textmill"
 """Starts the description of our recurring runs. No others are listed or touched."""
-PAGE = 100
+PAGE_SIZE = 100
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """One of our recurring runs. Its `cron` has the usual five fields."""
+
     name: str
     cron: str
     enabled: bool
@@ -23,21 +25,29 @@ class Schedule:
 
 
 def find(client: Client, name: str | None = None) -> list[Schedule]:
-    """In every experiment of the namespace, so that a change of experiment leaves no second schedule behind."""
-    return [schedule for schedule in _ours(client) if name in (None, schedule.name)]
+    """Our schedules, or those with this name.
+
+    Every experiment of the namespace is searched, so that a change of experiment leaves no second schedule behind.
+    """
+    return [schedule for schedule in _our_schedules(client) if name in (None, schedule.name)]
 
 
 def put(client: Client, pipeline: Path, line: str) -> tuple[str, Schedule]:
-    """`line` is in Kubeflow's form. Returns `created`, `updated` or `unchanged`, with the schedule."""
+    """Make this pipeline, at a `line` from `cron.to_kubeflow`, the one schedule with the settings' name.
+
+    Returns `created`, `updated` or `unchanged`, with the schedule.
+    """
     settings = client.settings
+    # A digest in the description tells the next call whether anything has changed.
     wanted = repr([pipeline.read_bytes(), line, settings.experiment, settings.service_account])
-    description = f"{MARK} ({hashlib.sha256(wanted.encode()).hexdigest()[:12]})"
+    description = f"{DESCRIPTION_PREFIX} ({hashlib.sha256(wanted.encode()).hexdigest()[:12]})"
     old = find(client, settings.name)
     if len(old) == 1 and old[0].enabled and old[0].description == description:
         return "unchanged", old[0]
 
     # The API cannot edit a recurring run. The old one pauses, so that both never fire, and resumes if this fails.
-    experiment, paused = client.experiment_id(), []
+    experiment = client.experiment_id()
+    paused = []
     try:
         for schedule in (schedule for schedule in old if schedule.enabled):
             client.disable_recurring_run(schedule.id)
@@ -63,22 +73,24 @@ def put(client: Client, pipeline: Path, line: str) -> tuple[str, Schedule]:
 
 
 def remove(client: Client, name: str) -> list[Schedule]:
+    """Delete the schedules with this name, and return them."""
     found = find(client, name)
     for schedule in found:
         client.delete_recurring_run(schedule.id)
     return found
 
 
-def _ours(client: Client) -> Iterator[Schedule]:
-    namespace, token = client.settings.namespace or client.get_user_namespace() or None, ""
+def _our_schedules(client: Client) -> Iterator[Schedule]:
+    namespace = client.settings.namespace or client.get_user_namespace() or None
+    page_token = ""
     while True:
-        page = client.list_recurring_runs(page_token=token, page_size=PAGE, namespace=namespace)
+        page = client.list_recurring_runs(page_token=page_token, page_size=PAGE_SIZE, namespace=namespace)
         for run in page.recurring_runs or []:
-            if (run.description or "").startswith(MARK):
+            if (run.description or "").startswith(DESCRIPTION_PREFIX):
                 line = run.trigger.cron_schedule.cron if run.trigger and run.trigger.cron_schedule else ""
                 enabled = run.status == "ENABLED"
                 yield Schedule(
                     run.display_name, cron.from_kubeflow(line), enabled, run.recurring_run_id, run.description
                 )
-        if not (token := page.next_page_token):
+        if not (page_token := page.next_page_token):
             return

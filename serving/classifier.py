@@ -23,12 +23,16 @@ class Answers:
     """The export's outputs for some texts. Columns follow the manifest's labels."""
 
     scores: np.ndarray
+    """float32 [texts, labels]."""
     chosen: np.ndarray
-    """[texts, labels]: the top label alone, unless the model is multi-label."""
+    """bool [texts, labels]: the top label alone, unless the model is multi-label."""
     accepted: np.ndarray
+    """bool [texts]: false where the model abstains."""
 
 
 class Classifier:
+    """An exported classifier that takes raw texts. `load` finds the one that a workspace serves."""
+
     def __init__(self, export: Path) -> None:
         try:
             self.manifest = Manifest.read(export)
@@ -51,36 +55,41 @@ class Classifier:
         return self.manifest.labels
 
     def answer(self, texts: Sequence[str]) -> Answers:
+        """Classify texts, and return the outputs as arrays."""
         if isinstance(texts, str):
             raise TypeError("Pass a list of texts, not one string.")
-        parts = list(_batches([_as_bytes(text, place) for place, text in enumerate(texts, 1)]))
-        # Most of the export's ops use one core each.
-        batches = list((self._pool.map if len(parts) > 1 else map)(self._serve_texts, parts))
+        batches = list(_batches([_as_bytes(text, number) for number, text in enumerate(texts, 1)]))
+        # Most of the export's ops use one core each, so several batches run side by side.
+        map_batches = self._pool.map if len(batches) > 1 else map
+        outputs = list(map_batches(self._serve_texts, batches))
 
         def joined(name: str) -> np.ndarray:
-            return np.concatenate([batch[name].numpy() for batch in batches])
+            return np.concatenate([output[name].numpy() for output in outputs])
 
         scores = joined("scores")
-        chosen = joined("chosen") if self.manifest.multi_label else scores.argmax(1)[:, None] == range(len(self.labels))
-        return Answers(scores, chosen, joined("accepted") if self.manifest.abstains else np.ones(len(scores), bool))
+        if self.manifest.multi_label:
+            chosen = joined("chosen")
+        else:
+            chosen = scores.argmax(axis=1)[:, None] == np.arange(len(self.labels))
+        accepted = joined("accepted") if self.manifest.abstains else np.ones(len(scores), bool)
+        return Answers(scores, chosen, accepted)
 
     def predict(self, texts: Sequence[str]) -> list[dict[str, Any]]:
-        """For each text, what `textmill predict --json` prints."""
+        """Classify texts. Each gets the dict that `textmill predict --json` prints."""
         answers, labels = self.answer(texts), self.labels
+        rounded_scores = answers.scores.astype(float).round(7).tolist()  # float32 has no more digits
+        top_labels = answers.scores.argmax(axis=1)
         predictions = []
-        rows = answers.scores.astype(float).round(7).tolist()
-        for scores, top, chosen, accepted in zip(
-            rows, answers.scores.argmax(1), answers.chosen, answers.accepted, strict=True
-        ):
+        for row, (scores, top) in enumerate(zip(rounded_scores, top_labels, strict=True)):
             prediction = {
                 "label": labels[top],
                 "confidence": scores[top],
                 "scores": dict(zip(labels, scores, strict=True)),
             }
             if self.manifest.multi_label:
-                prediction["labels"] = [labels[place] for place in np.flatnonzero(chosen)]
+                prediction["labels"] = [labels[column] for column in np.flatnonzero(answers.chosen[row])]
             if self.manifest.abstains:
-                prediction["accepted"] = bool(accepted)
+                prediction["accepted"] = bool(answers.accepted[row])
             predictions.append(prediction)
         return predictions
 
@@ -90,16 +99,18 @@ def load(path: str | os.PathLike[str]) -> Classifier:
     return Classifier(find_export(Path(path), "classifier"))
 
 
-def _as_bytes(text: str, place: int) -> bytes:
+def _as_bytes(text: str, number: int) -> bytes:
+    """A text in UTF-8. Its `number` among the texts is for the error."""
     if not isinstance(text, str):
-        raise InputError(f"Text {place} is {text!r:.40}, not a string. Drop or fill missing values first.")
+        raise InputError(f"Text {number} is {text!r:.40}, not a string. Drop or fill missing values first.")
     try:
         return text.encode()
     except UnicodeEncodeError:
-        raise InputError(f"Text {place} is not UTF-8. Put it in a file, and give --input and --encoding.") from None
+        raise InputError(f"Text {number} is not UTF-8. Put it in a file, and give --input and --encoding.") from None
 
 
 def _batches(texts: list[bytes]) -> Iterator[list[bytes]]:
+    """Group texts in order, closing a batch at either limit. No texts give one empty batch."""
     start = size = 0
     for end, text in enumerate(texts):
         if end - start == BATCH_TEXTS or size > BATCH_BYTES:

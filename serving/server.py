@@ -45,7 +45,7 @@ def running_server(
             listener.close()
         while not all(_is_ready(reachable(host), rest_port, kind) for kind in kinds):
             if server.poll() is not None:
-                raise InputError(f"TF Serving ended with status {server.returncode}. Run with --verbose to see why.")
+                raise InputError(f"TF Serving ended with status {server.returncode} before it was ready.")
             time.sleep(0.2)
         yield server
 

@@ -20,61 +20,70 @@ from ...config.sections.kubeflow import LOCAL_IMAGE
 from ...config.settings import Settings
 from ...kubeflow import checks, cron, placement
 from ...pipeline import make_job
-from .. import options as o
+from .. import options
 from ..output import command, print_json, print_table, quiet_frameworks, say
 from ..steps import show_steps
 from ..summary import report
+
+DEFAULT_FILE = Path("pipeline.yaml")
 
 app = typer.Typer(help="Run the pipeline on Kubeflow Pipelines, once or on a schedule.", no_args_is_help=True)
 
 
 @dataclasses.dataclass
-class Request:
+class JobArguments:
     """The arguments of `train` and `embed`, which the three verbs share."""
 
     data: Annotated[str | None, Argument(help="Labelled texts or, with --embed, a corpus, as pods see it.")] = None
     out: Annotated[Path | None, Option("--out", metavar="DIR", help="The workspace, on the shared volume.")] = None
     embed: Annotated[bool, Option("--embed", help="Do what `textmill embed` does, in place of `train`.")] = False
-    test: o.Test = None
-    validation: o.Validation = None
-    model: o.Model = None
-    vectors: o.Vectors = None
-    corpus: o.Corpus = None
-    config: o.Config = None
-    assignments: o.Set = None
-    encoding: o.Encoding = None
-    text_column: o.TextColumn = None
-    label_column: o.LabelColumn = None
-    force: o.Force = False
-    no_push: o.NoPush = False
-    as_json: o.Json = False
-    verbose: o.Verbose = False
+    test: options.Test = None
+    validation: options.Validation = None
+    model: options.Model = None
+    vectors: options.Vectors = None
+    corpus: options.Corpus = None
+    config: options.Config = None
+    assignments: options.Set = None
+    encoding: options.Encoding = None
+    text_column: options.TextColumn = None
+    label_column: options.LabelColumn = None
+    force: options.Force = False
+    no_push: options.NoPush = False
+    as_json: options.Json = False
+    verbose: options.Verbose = False
 
     def settings(self) -> Settings:
-        return o.settings_from(self.config, self.assignments, self.encoding, self.text_column, self.label_column)
+        return options.settings_from(self.config, self.assignments, self.encoding, self.text_column, self.label_column)
 
     def job(self) -> Job:
+        """The job that these arguments describe, as its pods see it."""
         if not self.data or not self.out:
             raise InputError("Give DATA and --out DIR, as for `textmill train`.")
-        own = {name: getattr(self, name) for name in ("test", "validation", "vectors", "corpus", "model")}
-        if self.embed and (given := [f"--{name}" for name, value in own.items() if value]):
+        train_only = {name: getattr(self, name) for name in ("test", "validation", "vectors", "corpus", "model")}
+        given = [f"--{name}" for name, value in train_only.items() if value]
+        if self.embed and given:
             raise InputError(f"--embed trains no classifier. Leave out {' and '.join(given)}.")
-        options = {"data": self.data, "force": self.force, "push": not self.no_push, **own}
-        return placement.place(make_job("embed" if self.embed else "train", self.out, self.settings(), **options))
+        fields = {"data": self.data, "force": self.force, "push": not self.no_push, **train_only}
+        return placement.place(make_job("embed" if self.embed else "train", self.out, self.settings(), **fields))
 
 
 def _verb(name: str) -> Callable[[Callable[..., None]], None]:
-    """Registers a function of a Request and its own options, for which typer needs one flat signature."""
-    shared = inspect.signature(Request).parameters
+    """A decorator that registers a verb whose first parameter is a JobArguments.
+
+    typer reads options from one flat signature, so the verb is wrapped in a function that has both sets.
+    """
+    shared = inspect.signature(JobArguments).parameters
 
     def register(function: Callable[..., None]) -> None:
         @functools.wraps(function)
         def flat(**given: Any) -> None:
             if not all(map(importlib.util.find_spec, ("kfp", "kfp_server_api"))):
                 raise InputError("This needs the kubeflow extra. In textmill's checkout: pip install '.[kubeflow]'")
-            function(Request(**{key: given.pop(key) for key in shared}), **given)
+            arguments = JobArguments(**{key: given.pop(key) for key in shared})
+            function(arguments, **given)
 
-        parameters = [*shared.values(), *list(inspect.signature(function).parameters.values())[1:]]
+        _, *own = inspect.signature(function).parameters.values()
+        parameters = [*shared.values(), *own]
         flat.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         flat.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         app.command(name)(flat)
@@ -84,7 +93,7 @@ def _verb(name: str) -> Callable[[Callable[..., None]], None]:
 
 @contextlib.contextmanager
 def _compiled(job: Job, verbose: bool) -> Iterator[tuple[Path, list[str]]]:
-    """The pipeline's file and its steps."""
+    """Compile the job into a temporary file. Gives the file, and the names of its steps."""
     settings = job.settings.kubeflow
     if settings.image == LOCAL_IMAGE:
         say(f"Note: the cluster must have the image {LOCAL_IMAGE}. Name your own with kubeflow.image.", stderr=True)
@@ -94,23 +103,22 @@ def _compiled(job: Job, verbose: bool) -> Iterator[tuple[Path, list[str]]]:
         with quiet_frameworks(verbose):
             from ...kubeflow.compiler import write_pipeline
 
-            steps = write_pipeline(job, file := Path(folder, "pipeline.yaml"))
+            file = Path(folder, "pipeline.yaml")
+            steps = write_pipeline(job, file)
         yield file, steps
 
 
 @_verb("compile")
 def compile_pipeline(
-    request: Request,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="Where to write it.")] = Path(
-        "pipeline.yaml"
-    ),
+    arguments: JobArguments,
+    output: Annotated[Path, Option("--output", "-options", metavar="FILE", help="Where to write it.")] = DEFAULT_FILE,
 ) -> None:
     """Write the pipeline as a file to upload."""
-    job = request.job()
-    with _compiled(job, request.verbose) as (file, steps):
+    job = arguments.job()
+    with _compiled(job, arguments.verbose) as (file, steps):
         shutil.copyfile(file, output)
     settings, parameters = job.settings.kubeflow, placement.parameters(job)
-    if request.as_json:
+    if arguments.as_json:
         print_json({"pipeline": str(output), "name": settings.name, "steps": steps, "parameters": parameters})
         return
     say(f"Wrote {output}: {len(steps)} tasks, which mount the volume {settings.volume} at {settings.mount_path}.")
@@ -118,17 +126,17 @@ def compile_pipeline(
 
 
 @_verb("run")
-def run(request: Request) -> None:
+def run(arguments: JobArguments) -> None:
     """Submit one run and follow it. The exit status is that of a local run."""
-    job = request.job()
+    job = arguments.job()
     from ...kubeflow import client, runs
 
-    with client.connect(job.settings.kubeflow) as connection, _compiled(job, request.verbose) as (file, steps):
+    with client.connect(job.settings.kubeflow) as connection, _compiled(job, arguments.verbose) as (file, steps):
         run_id = runs.submit(connection, file)
         url = f"{job.settings.kubeflow.host}/#/runs/details/{run_id}"
         say(f"Following {url}\nThe run goes on if you stop this command.", stderr=True)
         outcome = runs.follow(connection, run_id, steps, lambda step, state: say(f"  {step:<19}{state}", stderr=True))
-    if request.as_json:
+    if arguments.as_json:
         print_json({"run_id": run_id, "url": url, **dataclasses.asdict(outcome)})
     else:
         say(outcome.message, "bold red" if outcome.exit_status else "bold green")
@@ -137,7 +145,7 @@ def run(request: Request) -> None:
 
 @_verb("schedule")
 def schedule(
-    request: Request,
+    arguments: JobArguments,
     line: Annotated[str | None, Option("--cron", metavar="LINE", help='When to run, such as "0 3 * * *".')] = None,
     listing: Annotated[bool, Option("--list", help="List the schedules.")] = False,
     remove: Annotated[str | None, Option(metavar="NAME", help="Remove the schedule of this name.")] = None,
@@ -145,13 +153,15 @@ def schedule(
     """Create or update the workspace's recurring run. Or list them, or remove one."""
     if sum(map(bool, (line, listing, remove))) != 1:
         raise InputError('Give one of --cron "0 3 * * *", --list and --remove NAME.')
-    when, job = (cron.to_kubeflow(line), request.job()) if line else ("", None)
+    kubeflow_line = cron.to_kubeflow(line) if line else ""
+    job = arguments.job() if line else None
+    settings = job.settings if job else arguments.settings()
     from ...kubeflow import client, schedules
 
-    with client.connect((job.settings if job else request.settings()).kubeflow) as connection:
+    with client.connect(settings.kubeflow) as connection:
         if job:
-            with _compiled(job, request.verbose) as (file, _):
-                action, made = schedules.put(connection, file, when)
+            with _compiled(job, arguments.verbose) as (file, _):
+                action, made = schedules.put(connection, file, kubeflow_line)
             found = [made]
         elif remove:
             action, found = "removed", schedules.remove(connection, remove)
@@ -160,7 +170,7 @@ def schedule(
         else:
             action, found = "listed", schedules.find(connection)
     rows = [{key: getattr(one, key) for key in ("name", "cron", "enabled", "id")} for one in found]
-    if request.as_json:
+    if arguments.as_json:
         print_json({"action": action, "schedules": rows})
     elif listing and rows:
         print_table(list(rows[0]), [list(row.values()) for row in rows])

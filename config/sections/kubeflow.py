@@ -22,11 +22,11 @@ class KubeflowSettings(Section):
     experiment: str = Field("textmill", min_length=1)
     """The experiment that runs are filed under."""
     name: Name | None = None
-    """The name of the pipeline, its runs and its schedule. By default it follows from the verb and the workspace."""
+    """The name of the pipeline, its runs and its schedule. By default it is made from the verb and the workspace."""
     image: str = Field(LOCAL_IMAGE, pattern=r"^\w[\w./:@-]*$")
     """The container image, which you build from kubeflow/Dockerfile."""
     image_pull_secret: Name | None = None
-    """The Secret that opens the image's registry."""
+    """The Kubernetes Secret with the credentials for the image's registry."""
     service_account: Name | None = None
     """The service account of the pods. By default Kubeflow chooses."""
     volume: Name = "textmill"
@@ -42,11 +42,11 @@ class KubeflowSettings(Section):
     gpu_resource: str = Field("nvidia.com/gpu", pattern=r"^[\w.-]+/[\w.-]+$")
     """The name under which the cluster offers GPUs."""
     retries: NonNegativeInt = 2
-    """How often a step that failed or was evicted starts again."""
+    """How many times a step that failed or was evicted is tried again."""
     secrets: dict[str, str] = Field(default_factory=dict)
     """Environment variables to take from Kubernetes Secrets, as `{VARIABLE: secret-name/key}`."""
     lease_minutes: PositiveFloat = 30
-    """How long a run keeps the workspace while none of its pods is running. After that it counts as dead."""
+    """How long a run keeps the workspace locked while none of its pods is running. Then another run may take it."""
 
     @field_validator("host")
     @classmethod

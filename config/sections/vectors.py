@@ -7,8 +7,8 @@ from ..section import Section
 
 class VectorSettings(Section):
     member: str | None = None
-    """Which file to read from a zip of several: its name, or a part that only it has, such as `100d`."""
+    """Which file to read from a zip of several: its name, or a unique part of its name, such as `100d`."""
     extra_words: NonNegativeInt = 50_000
-    """How many of the file's words the model keeps beyond those of the training texts, from the top of the file."""
+    """How many words that the training texts lack the model also keeps, taken from the top of the file."""
     unit_length: bool = False
     """Scale every vector to length 1."""

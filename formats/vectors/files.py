@@ -1,11 +1,11 @@
-"""Files of pretrained vectors: GloVe's text, word2vec's text and binary, and fastText's .vec, packed or not."""
+"""Files of pretrained vectors: GloVe's text, word2vec's text and binary, and fastText's .vec, compressed or not."""
 
 import codecs
 import re
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,7 +19,8 @@ from .text import parse_numbers
 BLOCK_BYTES = 1 << 20
 LONGEST_ENTRY = 1 << 20
 _LIMITS = DataSettings()
-_HEADER = re.compile(rb"(\d+)[ \t]+([1-9]\d*)[ \t\r]*\n")
+"""Its defaults limit how far a compressed file may expand."""
+_HEADER = re.compile(rb"(?P<words>\d+)[ \t]+(?P<dim>[1-9]\d*)[ \t\r]*\n")
 _FORMATS = (
     "Give GloVe, word2vec or fastText .vec text in UTF-8, with a word and its numbers on each line and spaces between "
     "them, or a binary word2vec file whose name ends in .bin."
@@ -27,8 +28,10 @@ _FORMATS = (
 
 
 class Entry(NamedTuple):
+    """One word of a vector file, with its numbers."""
+
     offset: int
-    """Orders the entries, whichever part of the file they were read from."""
+    """The byte at which it begins. This orders the entries, whichever worker read them."""
     word: bytes
     numbers: bytes
     """Not yet parsed."""
@@ -36,33 +39,39 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class VectorFile:
+    """A file of pretrained vectors, read as batches of entries whose numbers are parsed only on request."""
+
     file: File
     dim: int
     start: int
-    """Where the first entry begins."""
+    """The byte at which the first entry begins."""
     promised_words: int | None
-    """From the header, which GloVe's files lack."""
+    """The count in the header, which GloVe's files lack."""
 
     @classmethod
     def open(cls, path: str, settings: VectorSettings) -> Self:
-        file = _choose(path, find_files(path, _LIMITS), settings.member)
+        """Find the file, and learn its dimension from its header or its first line."""
+        file = _choose_member(path, find_files(path, _LIMITS), settings.member)
         with closing(file.blocks(_LIMITS, LONGEST_ENTRY)) as blocks:  # type: ignore[type-var]
             head = next(blocks, b"")
         body = head.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
+        body_start = len(head) - len(body)
         if header := _HEADER.match(body):
-            return cls(file, int(header[2]), len(head) - len(body) + header.end(), int(header[1]))
-        fields = body.partition(b"\n")[0].split()[:0:-1]
-        dim = next((count for count, field in enumerate(fields) if not _is_number(field)), len(fields))
+            return cls(file, int(header["dim"]), body_start + header.end(), int(header["words"]))
+        dim = _count_numbers(first_line=body.partition(b"\n")[0])
         if not dim or file.suffix == ".bin":
             raise InputError(f"{file} does not start with a word vector. {_FORMATS}")
-        return cls(file, dim, len(head) - len(body), None)
+        return cls(file, dim, body_start, None)
 
     @property
     def binary(self) -> bool:
         return self.file.suffix == ".bin"
 
     def parts(self, size: int) -> list[tuple[int, int | None]]:
-        """Byte ranges that can be read apart. A binary or packed file can be read only from its start."""
+        """Byte ranges of about `size` that workers can read separately. The last has no end.
+
+        A binary or compressed file can be read only from its start, so it is one part.
+        """
         if self.binary or not self.file.has_random_access():
             return [(self.start, None)]
         starts = range(self.start, max(self.file.size, self.start + 1), size)
@@ -73,6 +82,7 @@ class VectorFile:
         return self._binary_batches() if self.binary else self._text_batches(start)
 
     def matrix(self, entries: list[Entry]) -> np.ndarray:
+        """Parse the entries' numbers into float32 [entries, dim]. Raises InputError for a bad one."""
         if self.binary:
             matrix = np.frombuffer(b"".join(entry.numbers for entry in entries), "<f4").reshape(-1, self.dim)
         else:
@@ -81,12 +91,16 @@ class VectorFile:
             except ValueError as error:
                 if len(entries) > 1:
                     return np.concatenate([self.matrix([entry]) for entry in entries])  # to name the one at fault
-                raise self._bad(entries[0], f"does not have {self.dim} numbers. {_FORMATS}") from error
-        if not (finite := np.isfinite(matrix).all(1)).all():
-            raise self._bad(entries[finite.argmin()], "holds NaN or infinity. Remove that word, or train again.")
+                raise self._bad_entry(entries[0], f"does not have {self.dim} numbers. {_FORMATS}") from error
+        is_finite = np.isfinite(matrix).all(axis=1)
+        if not is_finite.all():
+            raise self._bad_entry(
+                entries[is_finite.argmin()], "holds NaN or infinity. Remove that word, or train again."
+            )
         return matrix
 
     def check_count(self, words: int) -> None:
+        """Raise InputError if the whole file gave no entries, or fewer than its header promised."""
         if not words or words < (self.promised_words or 0):
             promise = f", but its first line promises {self.promised_words:,}" if self.promised_words else ""
             raise InputError(
@@ -94,55 +108,69 @@ class VectorFile:
             )
 
     def _text_batches(self, start: int) -> Iterator[list[Entry]]:
-        offset, rest = start - (start > self.start), b""  # the byte before tells whether a line begins at `start`
+        # Within the file, begin a byte early. The first line read is then the end of an earlier part's, and is skipped.
+        offset = start - 1 if start > self.start else start  # of `data` in the file
+        unfinished = b""
         for block in chain(self.file.blocks(_LIMITS, BLOCK_BYTES, offset), [b"\n"]):
-            data, place, batch = rest + block, 0, []
-            spaces = np.frombuffer(data, np.uint8) == ord(" ")  # NumPy counts them ten times faster than bytes does
-            while end := data.find(b"\n", place) + 1:
-                if offset + place >= start and (line := data[place : end - 1].rstrip()):
-                    count = int(np.count_nonzero(spaces[place : place + len(line)]))
-                    batch.append(self._entry(offset + place, line, count))
-                place = end
-            offset, rest = offset + place, data[place:]
-            self._check_length(rest)
+            data, line_start, batch = unfinished + block, 0, []
+            is_space = np.frombuffer(data, np.uint8) == ord(" ")  # NumPy counts them ten times faster than bytes does
+            while (line_end := data.find(b"\n", line_start)) >= 0:
+                line = data[line_start:line_end].rstrip()
+                if line and offset + line_start >= start:
+                    spaces = int(np.count_nonzero(is_space[line_start : line_start + len(line)]))
+                    batch.append(self._split_line(offset + line_start, line, spaces))
+                line_start = line_end + 1
+            offset, unfinished = offset + line_start, data[line_start:]
+            self._check_length(unfinished)
             yield batch
 
-    def _entry(self, offset: int, line: bytes, spaces: int) -> Entry:
-        """Only ASCII white space separates fields, and the numbers are the last fields: a word may hold any space."""
+    def _split_line(self, offset: int, line: bytes, spaces: int) -> Entry:
+        """Part a line, which has this many plain spaces, into its word and its numbers.
+
+        Only ASCII white space separates fields, and the numbers are the last fields, so a word may hold any space.
+        """
         word, _, numbers = line.partition(b" ")
-        if spaces == self.dim and b"\t" not in word:
+        if spaces == self.dim and b"\t" not in word:  # nearly every line
             return Entry(offset, word, numbers)
+
         word, *fields = line.rsplit(None, self.dim)
         if len(fields) == self.dim - 1 and line[:1].isspace():  # the word itself is white space
             word, fields = b"", [word, *fields]
         entry = Entry(offset, word.strip(), b" ".join(fields))
-        if b"\r" in word.strip():
+        if b"\r" in entry.word:
             raise InputError(f"{self.file} ends its lines with CR alone. Save it with LF or CRLF line ends.")
-        extra = word.split()[1:]
-        if len(fields) < self.dim or (extra and b"." in extra[-1] and _is_number(extra[-1])):
+        # A word may end in a whole number, as `Route 66` does. A decimal there is one number too many.
+        word_parts = word.split()
+        has_too_many = len(word_parts) > 1 and b"." in word_parts[-1] and _is_number(word_parts[-1])
+        if has_too_many or len(fields) < self.dim:
             count = len(line.split()) - 1
-            raise self._bad(entry, f"has {count} numbers, not {self.dim}: the file may be cut short. {_FORMATS}")
+            raise self._bad_entry(entry, f"has {count} numbers, not {self.dim}: the file may be cut short. {_FORMATS}")
         return entry
 
     def _binary_batches(self) -> Iterator[list[Entry]]:
-        size, offset, rest = 4 * self.dim, self.start, b""
+        """Read word2vec's binary entries: a word, a space, `dim` float32s, and in some files a line feed."""
+        vector_bytes = 4 * self.dim
+        offset, unfinished = self.start, b""
         for block in self.file.blocks(_LIMITS, BLOCK_BYTES, offset):
-            data, place, batch = rest + block, 0, []
-            while (numbers := data.find(b" ", place) + 1) and numbers + size <= len(data):
-                word = data[place : numbers - 1].lstrip(b"\n")
-                batch.append(Entry(offset + place, word, data[numbers : numbers + size]))
-                place = numbers + size
-            offset, rest = offset + place, data[place:]
-            self._check_length(rest)
+            data, entry_start, batch = unfinished + block, 0, []
+            while (space := data.find(b" ", entry_start)) >= 0:
+                entry_end = space + 1 + vector_bytes
+                if entry_end > len(data):
+                    break
+                word = data[entry_start:space].lstrip(b"\n")
+                batch.append(Entry(offset + entry_start, word, data[space + 1 : entry_end]))
+                entry_start = entry_end
+            offset, unfinished = offset + entry_start, data[entry_start:]
+            self._check_length(unfinished)
             yield batch
-        if rest.strip():
+        if unfinished.strip():
             raise InputError(f"{self.file} ends in the middle of a vector. Copy it again. {_FORMATS}")
 
     def _check_length(self, unfinished: bytes) -> None:
         if len(unfinished) > LONGEST_ENTRY:
             raise InputError(f"{self.file} goes on for a megabyte without an end of line. {_FORMATS}")
 
-    def _bad(self, entry: Entry, problem: str) -> InputError:
+    def _bad_entry(self, entry: Entry, problem: str) -> InputError:
         word = entry.word[:40].decode(errors="replace")
         return InputError(f"{self.file}: the entry for {word!r}, at byte {entry.offset:,}, {problem}")
 
@@ -156,13 +184,22 @@ def check_vector_file(path: str, settings: VectorSettings) -> None:
     source.matrix(entries[:10])
 
 
-def _choose(path: str, files: list[File], member: str | None) -> File:
+def _choose_member(path: str, files: list[File], member: str | None) -> File:
+    """The only file at `path`, or the one whose name is, or else contains, `member`."""
+    if len(files) == 1:
+        return files[0]
     named = [file for file in files if file.name == member] or [file for file in files if (member or "") in file.name]
-    if len(files) == 1 or len(named) == 1:
-        return (named or files)[0]
+    if len(named) == 1:
+        return named[0]
     names = ", ".join(file.name for file in files[:20])
     problem = f"vectors.member={member} fits {len(named)} of them. " if member else ""
     raise InputError(f"{path} holds several files: {names}. {problem}Pick one with --set vectors.member=NAME.")
+
+
+def _count_numbers(first_line: bytes) -> int:
+    """The dimension of a file without a header: how many numbers end its first line. The first field is the word."""
+    fields_after_word = first_line.split()[1:]
+    return len(list(takewhile(_is_number, reversed(fields_after_word))))
 
 
 def _is_number(field: bytes) -> bool:

@@ -16,10 +16,14 @@ from .word_vectors import WordVectors
 ANALOGY_WORDS = 30_000
 """Questions and answers are limited to this many of the commonest words, as is usual."""
 QUESTIONS_AT_ONCE = 256
+_CELL_SEPARATOR = re.compile(r"[\t,;]")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
 class Analogies:
+    """A file of questions `a b c d`: a is to b as c is to d."""
+
     name: str
     items: list[list[str]]
 
@@ -35,13 +39,14 @@ class Analogies:
     def answer(self, vectors: WordVectors) -> np.ndarray:
         """For each question 1 if the nearest word is right, 0 if not, and NaN if one of its words is unknown."""
         common = WordVectors(vectors.words[:ANALOGY_WORDS], vectors.matrix[:ANALOGY_WORDS])
-        known, rows = _rows(common, self.items)
+        known, rows = _known_rows(common, self.items)
         answers = np.full(len(self.items), np.nan)
         for start in range(0, len(rows), QUESTIONS_AT_ONCE):
             batch = slice(start, start + QUESTIONS_AT_ONCE)
-            cosines = common.analogy_targets(rows[batch, :3]) @ common.unit.T
-            np.put_along_axis(cosines, rows[batch, :3], -np.inf, 1)
-            answers[known[batch]] = cosines.argmax(1) == rows[batch, 3]
+            given, expected = rows[batch, :3], rows[batch, 3]
+            cosines = common.analogy_targets(given) @ common.unit.T  # [questions, words]
+            np.put_along_axis(cosines, given, -np.inf, axis=1)  # a question's own words are no answer
+            answers[known[batch]] = cosines.argmax(axis=1) == expected
         return answers
 
     def score(self, answers: np.ndarray, items: np.ndarray) -> float:
@@ -51,6 +56,8 @@ class Analogies:
 
 @dataclass(frozen=True)
 class Similarities:
+    """A file of word pairs, each with people's rating of how alike the two are."""
+
     name: str
     items: list[list[str]]
     ratings: np.ndarray
@@ -58,18 +65,20 @@ class Similarities:
     @classmethod
     def read(cls, path: str) -> Self:
         pairs, ratings = [], []
-        for place, (number, line) in enumerate(_lines(path)):
-            fields = [field.strip(' "') for field in re.split(r"[\t,;]" if re.search(r"[\t,;]", line) else " +", line)]
-            if len(fields) == 3 and all(fields) and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", fields[2]):
+        for position, (number, line) in enumerate(_lines(path)):
+            cells = _CELL_SEPARATOR.split(line) if _CELL_SEPARATOR.search(line) else re.split(" +", line)
+            fields = [cell.strip(' "') for cell in cells]
+            may_be_header = position == 0 and len(fields) == 3
+            if len(fields) == 3 and all(fields) and _NUMBER.fullmatch(fields[2]):
                 pairs.append(fields[:2])
                 ratings.append(float(fields[2]))
-            elif place or len(fields) != 3:  # the first line may name the columns
+            elif not may_be_header:
                 raise InputError(f"{path}, line {number}: give two words and a score, such as `tiger cat 7.35`.")
         return cls(f"similarity/{PurePosixPath(path).stem}", pairs, np.array(ratings))
 
     def answer(self, vectors: WordVectors) -> np.ndarray:
         """Each pair's cosine, or NaN if one of its words is unknown."""
-        known, rows = _rows(vectors, self.items)
+        known, rows = _known_rows(vectors, self.items)
         answers = np.full(len(self.items), np.nan)
         if len(known):
             answers[known] = (vectors.unit[rows[:, 0]] * vectors.unit[rows[:, 1]]).sum(1)
@@ -84,10 +93,11 @@ class Similarities:
 
 
 WordTest = Analogies | Similarities
+"""`answer` gives a number for each item, and `score` sums up any selection of them, so that items can be resampled."""
 
 
 def read_word_tests(settings: Word2VecSettings) -> list[WordTest]:
-    """Quick enough to check the files before a run starts."""
+    """Read the analogy and similarity files that the settings name. It is quick enough to do before a run."""
     tests: list[WordTest] = [*map(Analogies.read, settings.analogy_files)]
     tests += map(Similarities.read, settings.similarity_files)
     if len({test.name for test in tests}) < len(tests):
@@ -100,15 +110,17 @@ def known_items(*answers: np.ndarray) -> np.ndarray:
     return np.flatnonzero(~np.isnan(answers).any(0))
 
 
-def _rows(vectors: WordVectors, items: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
-    found = {word: vectors.find(word) for word in {word for item in items for word in item}}
-    rows = {number: [found[word] for word in item] for number, item in enumerate(items)}
-    known = [number for number in rows if None not in rows[number]]
-    return np.array(known, int), np.array([rows[number] for number in known], int)
+def _known_rows(vectors: WordVectors, items: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of the items whose words all have a vector [known], and those words' rows [known, words]."""
+    distinct_words = {word for item in items for word in item}
+    row_of_word = {word: vectors.find(word) for word in distinct_words}
+    item_rows = [[row_of_word[word] for word in item] for item in items]
+    known = [number for number, rows in enumerate(item_rows) if None not in rows]
+    return np.array(known, int), np.array([item_rows[number] for number in known], int)
 
 
 def _lines(path: str) -> Iterator[tuple[int, str]]:
-    """Numbered lines, without blank ones, empty last cells, `#` comments and `:` section titles."""
+    """A file's items with their line numbers. Blank lines, `#` comments and `:` section titles are left out."""
     storage.check_url(path)
     with storage.open_file(path) as file:
         try:
@@ -116,6 +128,7 @@ def _lines(path: str) -> Iterator[tuple[int, str]]:
         except UnicodeDecodeError as error:
             raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     lines = [(number, line.strip().rstrip(",;")) for number, line in enumerate(text.splitlines(), 1)]
-    if not (items := [(number, line) for number, line in lines if line and line[0] not in "#:"]):
+    items = [(number, line) for number, line in lines if line and line[0] not in "#:"]
+    if not items:
         raise InputError(f"{path} holds no analogies or word pairs. Check the path.")
     yield from items

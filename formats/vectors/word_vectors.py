@@ -14,10 +14,12 @@ from ...config.errors import InputError
 from .. import storage
 
 WORDS_FILE, MATRIX_FILE = "words.txt", "vectors.npy"
+SUGGESTED_WORDS = 50_000
+"""An unknown word is compared with this many, to suggest a spelling."""
 
 
 def fold(word: str) -> str:
-    """What the spellings of a word have in common, whatever their case and however their accents are composed."""
+    """A word in lower case and NFC: the key under which its different spellings match."""
     return unicodedata.normalize("NFC", word.lower())
 
 
@@ -29,20 +31,23 @@ def unit_length(matrix: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class WordVectors:
+    """A vector for each of some words, with look-ups, neighbours and analogies."""
+
     words: list[str]
-    """In NFC."""
+    """In Unicode's NFC form. Trained vectors have the commonest first."""
     matrix: np.ndarray
     """float32 [words, dim]."""
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """Read what `save` wrote, such as a published version's `assets.extra` folder."""
         if not (folder / MATRIX_FILE).exists():
             raise InputError(f"{folder} holds no word vectors. Name a workspace or a version made by textmill embed.")
         words = (folder / WORDS_FILE).read_bytes().decode().split("\n")[:-1]
         return cls(words, np.load(folder / MATRIX_FILE))
 
     def save(self, folder: Path | str) -> None:
-        """The folder may be a URL, as a Beam worker needs."""
+        """Write the words and the matrix into a folder, which may be a URL, as a Beam worker needs."""
         with storage.create_file(f"{folder}/{WORDS_FILE}") as file:
             file.write("".join(f"{word}\n" for word in self.words).encode())
         with storage.create_file(f"{folder}/{MATRIX_FILE}") as file:
@@ -50,6 +55,7 @@ class WordVectors:
 
     @cached_property
     def unit(self) -> np.ndarray:
+        """[words, dim]: the vectors at length 1, so that their dot products are cosines."""
         return unit_length(self.matrix)
 
     def find(self, word: str) -> int | None:
@@ -58,9 +64,10 @@ class WordVectors:
         return self._folded_rows.get(fold(word)) if row is None else row
 
     def row(self, word: str) -> int:
+        """The row that `find` gives. For an unknown word, it raises InputError with similar spellings."""
         if (row := self.find(word)) is not None:
             return row
-        alike = difflib.get_close_matches(fold(word), self.words[:50_000], cutoff=0.75)
+        alike = difflib.get_close_matches(fold(word), self.words[:SUGGESTED_WORDS], cutoff=0.75)
         hint = f"Did you mean {', '.join(alike)}?" if alike else "Give a single word that is common in the corpus."
         raise InputError(f"{word!r} is not among the {len(self.words):,} words that have a vector. {hint}")
 
@@ -70,15 +77,17 @@ class WordVectors:
         return self._nearest(self.unit[row], [row], count)
 
     def analogy(self, a: str, b: str, c: str, count: int = 10) -> list[tuple[str, float]]:
-        """`a` is to `b` as `c` is to these words."""
+        """The likeliest ends of "`a` is to `b` as `c` is to ...", each with its cosine similarity."""
         rows = [self.row(word) for word in (a, b, c)]
         return self._nearest(self.analogy_targets(np.array(rows)), rows, count)
 
     def analogy_targets(self, rows: np.ndarray) -> np.ndarray:
-        """b - a + c at unit length, for rows [..., 3]."""
-        return unit_length(self.unit[rows[..., 1]] - self.unit[rows[..., 0]] + self.unit[rows[..., 2]])
+        """Where analogies' answers should lie: b - a + c at length 1, [..., dim], for the rows of a, b, c [..., 3]."""
+        a, b, c = (self.unit[rows[..., position]] for position in range(3))
+        return unit_length(b - a + c)
 
     def _nearest(self, target: np.ndarray, given: Sequence[int], count: int) -> list[tuple[str, float]]:
+        """The words nearest to `target` [dim], other than those of the `given` rows."""
         cosines = self.unit @ target
         best = np.argsort(-cosines, kind="stable")[: count + len(given)]
         return [(self.words[row], float(cosines[row])) for row in best if row not in given][:count]
@@ -89,4 +98,4 @@ class WordVectors:
 
     @cached_property
     def _folded_rows(self) -> dict[str, int]:
-        return {fold(word): row for word, row in reversed(self._rows.items())}
+        return {fold(word): row for word, row in reversed(self._rows.items())}  # the first spelling wins

@@ -8,9 +8,10 @@ import uuid
 import flask
 import kfp
 import pytest
+import urllib3
 from werkzeug.serving import make_server
 
-from textmill.kubeflow import runs
+from textmill.kubeflow import client, runs
 
 TOKEN = "a-token-of-ours"
 API = "/apis/v2beta1"
@@ -121,6 +122,22 @@ def test_a_refused_token_is_explained_and_not_shown(kubeflow, server, namespace)
     assert (ended.status, server.runs) == (2, [])
     assert "answered 401" in ended.err
     assert "a-stale-one" not in ended.out + ended.err
+
+
+def test_every_request_has_a_time_limit(kubeflow, server, monkeypatch):
+    """The limit is set through a private attribute of kfp's client, which a new kfp may rename or stop sharing."""
+    send, limits = urllib3.PoolManager.request, {}
+
+    def recording(pool, method, url, **options):
+        resource = url.partition(f"{API}/")[2].partition("/")[0]
+        limits.setdefault(resource, set()).add(options["timeout"] and options["timeout"].total)
+        return send(pool, method, url, **options)
+
+    monkeypatch.setattr(urllib3.PoolManager, "request", recording)
+    server.polls = [poll("SUCCEEDED")]
+    assert kubeflow("run", "a.csv", "--out", "ws").status == 0
+    assert kubeflow("schedule", "a.csv", "--out", "ws", "--cron", "@daily").status == 0
+    assert limits == {name: {client.TIME_LIMIT} for name in ("healthz", "experiments", "runs", "recurringruns")}
 
 
 def test_a_host_that_is_missing_or_down(textmill, server):

@@ -1,8 +1,12 @@
+import os
+
 import pytest
 import tensorflow as tf
 
-from textmill.formats.records.manifest import Manifest
+from textmill.formats.records.manifest import EXTRA, Manifest
 from textmill.serving import probe
+
+pytestmark = pytest.mark.usefixtures("warm_children")
 
 
 @pytest.mark.parametrize(
@@ -21,3 +25,10 @@ def test_what_a_stock_server_could_not_answer_from_is_found(scores, problem, tmp
     tf.saved_model.save(tf.Module(), str(tmp_path), serve)
     Manifest(kind="classifier").write(tmp_path)
     assert problem in probe.failure(tmp_path)
+
+
+def test_a_probe_that_takes_too_long_is_ended(tmp_path, monkeypatch):
+    (tmp_path / EXTRA).mkdir()
+    os.mkfifo(tmp_path / EXTRA / "manifest.json")  # reading it never ends
+    monkeypatch.setattr(probe, "TIME_LIMIT", 0.1)
+    assert probe.failure(tmp_path) == "it gave no answer within 0.1 s"

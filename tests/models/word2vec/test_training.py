@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import time
 
 import numpy as np
 import psutil
@@ -17,6 +16,7 @@ from textmill.models.word2vec.process import training_process
 from textmill.models.word2vec.request import TrainingRequest
 from textmill.models.word2vec.training import train
 from textmill.models.word2vec.workers import merge_factors
+from waiting import wait_until
 
 TOPICS, WORDS = 20, 1000
 ONE_WORD_REPEATED = np.r_[np.zeros(30_000, int), 1, 2][None]
@@ -162,13 +162,11 @@ with training_process() as run:
     run(TrainingRequest.model_validate_json(sys.argv[1]))
 """
     parent = psutil.Popen([sys.executable, "-P", "-c", script, request.model_dump_json()], stdout=subprocess.PIPE)
-    deadline = time.monotonic() + 120
-    while not request.checkpoint_file.exists():
-        assert time.monotonic() < deadline
-        with pytest.raises(psutil.TimeoutExpired):
-            parent.wait(0.05)
-    (child,) = parent.children()
-    parent.kill()
+    try:
+        wait_until(lambda: request.checkpoint_file.exists() or parent.poll() is not None, "the first checkpoint")
+        (child,) = parent.children()
+    finally:
+        parent.kill()
     try:
         parent.communicate(timeout=60)  # the child holds the pipe open for as long as it lives
     except subprocess.TimeoutExpired:
