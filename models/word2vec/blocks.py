@@ -81,15 +81,9 @@ class BlockLayout:
         return (is_pair * chance_in_window / chance_in_one_run).astype(np.float32)
 
     def noise_weights(self, negatives: int) -> np.ndarray:
-        """[centre, context]: how the `negatives` noise words of one true pair are spread over the other runs.
-
-        A position counts as noise in proportion to how much it counts as a context, which is less near a run's ends.
-        A word that occurs twice in a step keeps only its last update, so each position's update must be unbiased by
-        itself. With even shares, a very common word's context vector would grow until training oscillates.
-        """
-        weight_as_context = self.context_weights().sum(axis=0)  # [context]
-        shares = ~self._same_run() * weight_as_context
-        return (negatives * shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
+        """[centre, context]: the `negatives` noise words of one true pair, spread evenly over the other runs."""
+        noise_positions = self.width - self.run_length
+        return (~self._same_run() * negatives / noise_positions).astype(np.float32)
 
     def cut(
         self, ids: np.ndarray, sampling: Sampling, blocks: int, random: np.random.Generator

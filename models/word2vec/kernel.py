@@ -80,11 +80,17 @@ class SkipGram:
         return dot_products + corrected_biases[:, None, :]
 
     def pair_weights(self, documents: tf.Tensor, importance: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """How much each pair counts as true, and as noise: two of [blocks, centre, context] from [blocks, width]."""
+        """How much each pair counts as true, and as noise: two of [blocks, centre, context] from [blocks, width].
+
+        Near the end of a run or a document, a position has fewer true pairs, and so it gets less noise, both as a
+        centre and as a context. `write` keeps one position's update for each word, so each must be unbiased by itself.
+        Otherwise a very common word's context vector grows until the steps overshoot.
+        """
         same_document = tf.cast(documents[:, :, None] == documents[:, None, :], tf.float32)
         as_true = self._context_weights * same_document
-        true_pairs_of_centre = tf.reduce_sum(as_true, CONTEXT_AXIS, keepdims=True)  # [blocks, centre, 1]
-        as_noise = true_pairs_of_centre * self._noise_weights * importance[:, None, :]
+        true_pairs = tf.reduce_sum(as_true, CONTEXT_AXIS)  # [blocks, width], the same for a centre as for a context
+        relative_pairs = tf.math.divide_no_nan(true_pairs, tf.reduce_mean(true_pairs, axis=1, keepdims=True))
+        as_noise = true_pairs[:, :, None] * self._noise_weights * (relative_pairs * importance)[:, None, :]
         return as_true, as_noise
 
     def loss(self, weights: WordWeights, words: tf.Tensor, documents: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -57,15 +57,6 @@ def test_pairs_weigh_what_the_random_window_of_word2vec_gives_them(tmp_path):
     np.testing.assert_allclose(by_distance, [0, 1, 0.8, 0.6, 0.4, 0.2], rtol=0.01)
 
 
-@given(st.integers(1, 50), st.integers(1, 100))
-def test_every_position_has_the_asked_noise_for_each_true_pair_as_a_centre_and_as_a_context(window, negatives):
-    layout = BlockLayout(window)
-    as_true = layout.context_weights()
-    as_noise = as_true.sum(1, keepdims=True) * layout.noise_weights(negatives)
-    for axis in (0, 1):
-        np.testing.assert_allclose(as_noise.sum(axis), negatives * as_true.sum(axis), rtol=1e-4)
-
-
 def test_subsampling_and_noise_follow_word2vec():
     counts = 1_000_000 // np.arange(1, 5001)
     share = counts / counts.sum()

@@ -43,12 +43,13 @@ def test_a_step_is_gradient_descent_as_autodiff_gives_it(loss):
 def test_nce_is_tensorflows_nce_loss_on_the_same_samples():
     negatives = WIDTH - RUN
     noise = Sampling.from_counts(COUNTS, 0).noise
-    (words,), (documents,) = make_blocks(1)
+    (words,), _ = make_blocks(1)
+    documents = np.arange(WIDTH) // 4
+    weights = BlockLayout(5).context_weights() * (documents[:, None] == documents)
     importance = np.ones_like(noise)  # tf.nn.nce_loss counts each sample once, so undo the weights of the positions
-    importance[words] = 1 / BlockLayout(5).noise_weights(negatives).max(0)
+    importance[words] = weights.sum(0).mean() / weights.sum(0)
     model = make_model(Sampling(np.ones_like(noise), noise, importance), loss="nce", negatives=negatives)
     model.tables.biases.assign_add(np.random.default_rng(3).normal(0, 1, (WORDS + 1, 1)))
-    weights = model.layout.context_weights() * (documents[:, None] == documents)
 
     expected = 0.0
     for run in range(WIDTH // RUN):
@@ -76,6 +77,14 @@ def test_words_of_different_documents_are_never_a_true_pair():
     together = documents[:, :, None] == documents[:, None, :]
     assert true.numpy()[together].sum() > 0
     assert not true.numpy()[~together].any()
+
+
+@pytest.mark.parametrize("document_length", [2, 3, 7, WIDTH])
+def test_every_position_gets_noise_in_proportion_to_its_true_pairs_as_a_centre_and_as_a_context(document_length):
+    documents = np.arange(WIDTH)[None] // document_length
+    (true,), (noise,) = make_model(negatives=7).pair_weights(documents, tf.ones(documents.shape))
+    np.testing.assert_allclose(np.sum(noise, 0), np.sum(noise, 1), rtol=1e-5)
+    np.testing.assert_allclose(np.sum(noise, 0), 7 * np.sum(true, 0), rtol=0.05)
 
 
 def test_no_row_is_pulled_further_than_the_limit():
