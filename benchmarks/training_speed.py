@@ -18,39 +18,42 @@ import tensorflow as tf
 from measuring import read_csv
 
 from textmill.config.sections.classifier import ClassifierSettings
-from textmill.models.classifiers.blueprint import Recipe
+from textmill.models.classifiers.blueprint import Blueprint
+from textmill.models.classifiers.builder import NetworkBuilder
+from textmill.models.classifiers.prediction import RowPredictor
 from textmill.models.classifiers.task import Task
-from textmill.models.classifiers.token_rows import Lexicon
-from textmill.models.classifiers.training.loop import fit
-from textmill.models.classifiers.training.rows import Rows
-from textmill.models.classifiers.training.trainer import Workshop
+from textmill.models.classifiers.token_rows import TokenRows
+from textmill.models.classifiers.training.rows import LabelledRows
+from textmill.models.classifiers.training.trainer import NetworkTrainer
 from textmill.models.devices import mirrored_strategy
+from textmill.transforms.tokenizer import IdRange
 from textmill.transforms.words import split_words
 
 EPOCHS, LABELS = 3, ["neg", "pos"]
 layers = keras.layers
 
 
-def plain_network(settings: ClassifierSettings, recipe: Recipe, tokens: int, length: int) -> keras.Model:
+def plain_network(name: str, blueprint: Blueprint, tokens: int, length: int) -> keras.Model:
+    settings, recipe = blueprint.settings, blueprint.recipe
     ids = keras.Input((length,), dtype="int32")
-    x = layers.Embedding(tokens, recipe.embedding_dim, mask_zero=settings.model != "cnn")(ids)
+    x = layers.Embedding(tokens, recipe.embedding_dim, mask_zero=name != "cnn")(ids)
     x = layers.Dropout(recipe.embedding_dropout)(x)
-    if settings.model == "average":
+    if name == "average":
         x = layers.Dense(settings.hidden_units, "relu")(layers.GlobalAveragePooling1D()(x))
-    elif settings.model == "cnn":
+    elif name == "cnn":
         pooled = [
             layers.GlobalMaxPooling1D()(layers.Conv1D(settings.filters, w, activation="relu")(x))
             for w in settings.widths
         ]
         x = layers.Concatenate()(pooled)
-    elif settings.model == "bigru":
+    elif name == "bigru":
         x = layers.Bidirectional(layers.GRU(settings.gru_units))(x)
     else:
         x = layers.Dropout(recipe.dropout)(
             layers.Bidirectional(layers.LSTM(settings.lstm_layers[0], return_sequences=True))(x)
         )
         x = layers.Bidirectional(layers.LSTM(settings.lstm_layers[1]))(x)
-    limit = keras.constraints.MaxNorm(settings.max_norm) if settings.model == "cnn" else None
+    limit = keras.constraints.MaxNorm(settings.max_norm) if name == "cnn" else None
     model = keras.Model(ids, layers.Dense(1, "sigmoid", kernel_constraint=limit)(layers.Dropout(recipe.dropout)(x)))
     optimizer = keras.optimizers.get(
         {"class_name": recipe.optimizer, "config": {"learning_rate": recipe.learning_rate}}
@@ -59,9 +62,31 @@ def plain_network(settings: ClassifierSettings, recipe: Recipe, tokens: int, len
     return model
 
 
-def as_rows(ids: list[list[int]], labels: list[str]) -> Rows:
+def as_rows(ids: list[list[int]], labels: list[str]) -> LabelledRows:
     table = pa.table({"word": ids, "labels": [[label] for label in labels], "weight": np.ones(len(ids), np.float32)})
-    return Rows(lambda _: [table], LABELS)
+    return LabelledRows(lambda _: [table], LABELS)
+
+
+def time_ours(name: str, builder: NetworkBuilder, rows: LabelledRows, test: LabelledRows) -> tuple[float, np.ndarray]:
+    """The seconds that the epochs after the first take, and whether each test row is called positive."""
+    epoch_ends = {}
+
+    def note_time(_: float, detail: str) -> None:
+        epoch_ends[detail.partition(",")[0]] = time.perf_counter()  # an epoch's last report comes at its end
+
+    with tempfile.TemporaryDirectory() as scratch:
+        trainer = NetworkTrainer(builder, mirrored_strategy(), Path(scratch))
+        saved = trainer.train(name, ClassifierSettings(model=name, epochs=EPOCHS), rows, report=note_time)
+        logits = RowPredictor(builder.load(saved), builder.task).logits(test)
+    return epoch_ends[f"epoch {EPOCHS}"] - epoch_ends["epoch 1"], logits.argmax(1) == 1
+
+
+def time_plain(model: keras.Model, ids: np.ndarray, targets: np.ndarray, batch_size: int) -> float:
+    """The seconds that the epochs after the first take."""
+    epoch_ends = []
+    clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: epoch_ends.append(time.perf_counter()))
+    model.fit(ids, targets, batch_size, EPOCHS, verbose=0, callbacks=[clock])
+    return epoch_ends[-1] - epoch_ends[0]
 
 
 def main(data: Path, models: list[str]) -> None:
@@ -71,30 +96,19 @@ def main(data: Path, models: list[str]) -> None:
     ids, test_ids = ([[numbers.get(word, 1) for word in text] for text in part] for part in (words, test_words))
     length, tokens, truth = max(map(len, ids)), len(numbers) + 2, np.array(test_labels) == "pos"
     padded, test_padded = (keras.utils.pad_sequences(part, length, padding="post") for part in (ids, test_ids))
-
+    task = Task.of(Counter(labels), False, ClassifierSettings())
+    builder = NetworkBuilder(task, TokenRows.without_vectors("word", IdRange(tokens, False)), [], seed=0)
+    rows, examples = as_rows(ids, labels), len(ids) * (EPOCHS - 1)
     for name in models:
-        settings, starts = ClassifierSettings(model=name, epochs=EPOCHS), {}
-        with tempfile.TemporaryDirectory() as scratch:
-            task = Task.of(Counter(labels), False, settings)
-            workshop = Workshop(task, Lexicon("word", tokens), [], mirrored_strategy(), 0, Path(scratch))
-            steps, count = workshop.prepare(settings, rows := as_rows(ids, labels))
+        seconds, answers = time_ours(name, builder, rows, as_rows(test_ids, test_labels))
+        ours = f"{examples / seconds:7,.0f}/s at {np.mean(answers == truth):.1%}"
 
-            def note_start(_: float, detail: str, starts: dict[str, float] = starts) -> None:
-                starts.setdefault(detail.split(",")[0], time.perf_counter())
-
-            fit(steps, rows, count, None, seed=0, checkpoint_file=Path(scratch, "state.npz"), report=note_start)
-        ours = count * (EPOCHS - 1) / (time.perf_counter() - starts["epoch 2"])
-        our_score = np.mean(steps.predict(as_rows(test_ids, test_labels)).argmax(1) == truth)
-
-        model = plain_network(settings, steps.recipe, tokens, length)
-        clock = keras.callbacks.LambdaCallback(
-            on_epoch_begin=lambda epoch, _, at=starts: at.update({epoch: time.perf_counter()})
-        )
-        model.fit(padded, np.array(labels) == "pos", steps.recipe.batch_size, EPOCHS, verbose=0, callbacks=[clock])
-        plain = count * (EPOCHS - 1) / (time.perf_counter() - starts[1])
-        plain_score = np.mean((model.predict(test_padded, verbose=0)[:, 0] > 0.5) == truth)
-        theirs = f"plain Keras {plain:7,.0f}/s at {plain_score:.1%}"
-        print(f"{name:8} {ours:7,.0f}/s at {our_score:.1%}; {theirs}: {ours / plain:.1f}x", flush=True)
+        _, blueprint = builder.build(ClassifierSettings(model=name), rows)
+        model = plain_network(name, blueprint, tokens, length)
+        plain_seconds = time_plain(model, padded, np.array(labels) == "pos", blueprint.recipe.batch_size)
+        answers = model.predict(test_padded, verbose=0)[:, 0] > 0.5
+        theirs = f"{examples / plain_seconds:7,.0f}/s at {np.mean(answers == truth):.1%}"
+        print(f"{name:8} {ours}; plain Keras {theirs}: {plain_seconds / seconds:.1f}x", flush=True)
 
 
 if __name__ == "__main__":

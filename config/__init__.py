@@ -1,1 +1,1 @@
-"""Settings, errors and progress events. Everything may import this folder, and it imports no framework."""
+"""What all other folders may import: settings, errors, progress events and the pattern of a word."""

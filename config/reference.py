@@ -3,41 +3,52 @@
 import json
 import textwrap
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from .settings import Settings
 
-
-def json_schema() -> str:
-    return json.dumps(Settings.model_json_schema(), indent=1)
+COMMENT_WIDTH = 116
 
 
-def commented_yaml(schema_file: str) -> str:
+class _Key(NamedTuple):
+    name: str
+    default: str
+    """As JSON, which is also YAML."""
+    meaning: str
+
+
+def json_schema(schema: type[Settings]) -> str:
+    return json.dumps(schema.model_json_schema(), indent=1)
+
+
+def commented_yaml(schema: type[Settings], schema_file: str) -> str:
+    """A settings file with every key at its default, commented out."""
     lines = [
         f"# yaml-language-server: $schema={schema_file}",
         "# Every setting at its default. Remove a `#` to change one.",
     ]
-    for section in Settings.model_fields:
+    for section in schema.model_fields:
         lines += ["", f"{section}:"]
-        for key, default, description in _fields(section):
-            lines += [
-                *textwrap.wrap(description, 116, initial_indent="  ## ", subsequent_indent="  ## "),
-                f"  # {key}: {default}",
-            ]
+        for key in _keys(schema, section):
+            lines += textwrap.wrap(key.meaning, COMMENT_WIDTH, initial_indent="  ## ", subsequent_indent="  ## ")
+            lines.append(f"  # {key.name}: {key.default}")
     return "\n".join(lines) + "\n"
 
 
-def markdown_tables() -> str:
+def markdown_tables(schema: type[Settings]) -> str:
+    """The body of the manual's page of settings."""
     lines = []
-    for section in Settings.model_fields:
+    for section in schema.model_fields:
         lines += [f"## {section}", "", "| Key | Default | Meaning |", "| --- | --- | --- |"]
-        lines += [
-            f"| `{key}` | `{default}` | {text.replace('|', chr(92) + '|')} |" for key, default, text in _fields(section)
-        ]
+        for key in _keys(schema, section):
+            meaning = key.meaning.replace("|", "\\|")
+            lines.append(f"| `{key.name}` | `{key.default}` | {meaning} |")
         lines.append("")
     return "\n".join(lines)
 
 
-def _fields(section: str) -> Iterator[tuple[str, str, str]]:
-    defaults = getattr(Settings(), section)
-    for key, value in defaults.model_dump(mode="json").items():
-        yield key, json.dumps(value), " ".join((type(defaults).model_fields[key].description or "").split())
+def _keys(schema: type[Settings], section: str) -> Iterator[_Key]:
+    defaults = getattr(schema(), section)
+    for name, value in defaults.model_dump(mode="json").items():
+        description = type(defaults).model_fields[name].description or ""
+        yield _Key(name, json.dumps(value), " ".join(description.split()))

@@ -24,6 +24,8 @@ MAY_HOLD_CREDENTIALS = ("beam_args", "artifact_root", "host", "token", "secrets"
 
 
 class Settings(Section):
+    """Every section of settings."""
+
     data: DataSettings = DataSettings()
     text: TextSettings = TextSettings()
     word2vec: Word2VecSettings = Word2VecSettings()
@@ -54,8 +56,10 @@ class _AsTyped(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def load_settings(base: Mapping[str, Any] | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
-    """`base` is a YAML file or its content. `overrides` has keys such as `classifier.epochs`."""
+def load_settings(
+    schema: type[Settings], base: Mapping[str, Any] | Path | None = None, overrides: Mapping[str, Any] | None = None
+) -> Settings:
+    """Check a YAML file or its content against `schema`, under overrides with keys such as `classifier.epochs`."""
     content = _read_file(base) if isinstance(base, Path) else base or {}
     tree: dict[str, Any] = {}
     for name, value in [*content.items(), *(overrides or {}).items()]:
@@ -64,12 +68,14 @@ def load_settings(base: Mapping[str, Any] | Path | None = None, overrides: Mappi
             raise InputError(f"`{name}` is not a section of settings. Write section.key, as in classifier.epochs=5.")
         tree.setdefault(section, {}).update({key: value} if key else value or {})
     try:
-        return Settings.model_validate(tree)
+        return schema.model_validate(tree)
     except ValidationError as error:
-        raise InputError("\n".join(dict.fromkeys(map(_explain, error.errors())))) from None
+        messages = (_explain(mistake, schema) for mistake in error.errors())
+        raise InputError("\n".join(dict.fromkeys(messages))) from None
 
 
 def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
+    """Read the values of `--set`. Lists, maps and null are YAML; all else stays text, for pydantic to convert."""
     overrides = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
@@ -102,16 +108,23 @@ def _parse(text: str | bytes, where: str) -> Any:
         raise InputError(f"{where} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def _explain(error: Any) -> str:
-    model: Any = Settings
-    path, known = [], []
-    for part in error["loc"]:
-        if isinstance(part, str) and model:
-            known = list(model.model_fields)
+def _locate(location: Sequence[str | int], schema: type[Settings]) -> tuple[list[str], list[str]]:
+    """The keys that lead to the place of a mistake, and the keys that are allowed beside the last of them."""
+    section: type[BaseModel] | None = schema
+    path, allowed = [], []
+    for part in location:
+        if isinstance(part, str) and section:  # the other parts are places in lists and members of unions
+            allowed = list(section.model_fields)
             path.append(part)
-            annotation = model.model_fields[part].annotation if part in known else None
-            nested = [kind for kind in (annotation, *get_args(annotation)) if isinstance(kind, type)]
-            model = next((kind for kind in nested if issubclass(kind, BaseModel)), None)
+            annotation = section.model_fields[part].annotation if part in allowed else None
+            classes = [kind for kind in (annotation, *get_args(annotation)) if isinstance(kind, type)]
+            section = next((kind for kind in classes if issubclass(kind, BaseModel)), None)
+    return path, allowed
+
+
+def _explain(error: Any, schema: type[Settings]) -> str:
+    """One of pydantic's errors as a sentence that names the setting and the fix."""
+    path, known = _locate(error["loc"], schema)
     name = ".".join(path)
     if error["type"] == "extra_forbidden":
         close = difflib.get_close_matches(path[-1], known, 1)

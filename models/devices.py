@@ -11,7 +11,7 @@ def split_cpu(count: int) -> None:
 
 
 def mirrored_strategy(cpu_devices: int = 1) -> tf.distribute.MirroredStrategy:
-    """Every GPU found, else the CPU."""
+    """A strategy over every GPU found, else over so many logical CPUs."""
     if tf.config.list_physical_devices("GPU"):
         return tf.distribute.MirroredStrategy()
     split_cpu(cpu_devices)
@@ -20,4 +20,5 @@ def mirrored_strategy(cpu_devices: int = 1) -> tf.distribute.MirroredStrategy:
 
 
 def describe(strategy: tf.distribute.Strategy) -> str:
+    """The devices for a message, as in `GPU:0, GPU:1`."""
     return ", ".join(device.split("device:")[-1] for device in strategy.extended.worker_devices)

@@ -9,6 +9,7 @@ from ..formats.records.manifest import EXTRA, MADE_UP_TEXTS
 
 
 def write_warmup(export: Path, classify: bool = False) -> None:
+    """Add made-up requests to an export, and with `classify` one for that signature too."""
     records = []
     for texts in (MADE_UP_TEXTS[:1], MADE_UP_TEXTS):
         record = prediction_log_pb2.PredictionLog()

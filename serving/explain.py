@@ -6,12 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 
+from ..config.word_pattern import STANDS_ALONE
 from .classifier import Classifier
 
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-WORD = regex.compile(rf"(?V1)[\w--[{UNSPACED}]]+(?:['’]\w+)*|\S\p{{M}}*")
+TOKEN = regex.compile(rf"{STANDS_ALONE}|(?:(?!{STANDS_ALONE})\S)+", regex.IGNORECASE)
+
 MOST_CHARACTERS_ASKED = 4_000_000
-"""The work grows with the square of the length, so a long text is left out in runs of several words."""
+"""The work grows with the square of the length, so in a long text several words are left out at a time."""
+
+TINY = 1e-30
+
+Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -32,24 +37,32 @@ class Explanation:
 
 
 def explain(classifier: Classifier, text: str, label: str | None = None) -> Explanation:
-    """By default for the top label."""
-    spans = [match.span() for match in WORD.finditer(text)]
-    run = max(1, math.ceil(len(spans) * len(text) / MOST_CHARACTERS_ASKED))
-    spans = [(spans[at][0], spans[min(at + run, len(spans)) - 1][1]) for at in range(0, len(spans), run)]
-    scores = classifier.answer([text, *(_without(text, start, end) for start, end in spans)]).scores.astype(float)
-    place = classifier.labels.index(label) if label else int(scores[0].argmax())
-    own = scores[:, place]
+    """Each word's effect on a label, by default the top one."""
+    spans = token_spans(text)
+    words_at_a_time = max(1, math.ceil(len(spans) * len(text) / MOST_CHARACTERS_ASKED))
+    groups = (spans[first : first + words_at_a_time] for first in range(0, len(spans), words_at_a_time))
+    spans = [(group[0][0], group[-1][1]) for group in groups]
+
+    variants = [text, *(_without(text, span) for span in spans)]
+    scores = classifier.answer(variants).scores.astype(float)  # [variants, labels]
+    column = classifier.labels.index(label) if label else int(scores[0].argmax())
+    own = scores[:, column]
     # Summing the others keeps the digits that 1 - own would lose near certainty.
-    rest = 1 - own if classifier.manifest.multi_label else np.delete(scores, place, 1).sum(1)
-    odds = np.log(own + 1e-30) - np.log(rest + 1e-30)
-    words = [
-        Word(text[a:b], a, b, round(float(odds[0] - left), 4)) for (a, b), left in zip(spans, odds[1:], strict=True)
-    ]
-    return Explanation(classifier.labels[place], round(float(own[0]), 7), words)
+    rest = 1 - own if classifier.manifest.multi_label else np.delete(scores, column, axis=1).sum(axis=1)
+    log_odds = np.log(own + TINY) - np.log(rest + TINY)
+    effects = (log_odds[0] - log_odds[1:]).round(4).tolist()
+    words = [Word(text[start:end], start, end, effect) for (start, end), effect in zip(spans, effects, strict=True)]
+    return Explanation(classifier.labels[column], round(float(own[0]), 7), words)
 
 
-def _without(text: str, start: int, end: int) -> str:
-    before, after = text[:start], text[end:]
-    if regex.fullmatch(rf"[\w--[{UNSPACED}]]{{2}}", before[-1:] + after[:1], flags=regex.V1):
-        return f"{before} {after}"  # a sign's neighbours must not become one word
+def token_spans(text: str) -> list[Span]:
+    """Where the word tokeniser's tokens start and end in the text as it was typed."""
+    return [match.span() for match in TOKEN.finditer(text.replace("’", "'"))]
+
+
+def _without(text: str, span: Span) -> str:
+    """The text with a span cut out, and the words on its two sides still apart."""
+    before, after = text[: span[0]], text[span[1] :]
+    if token_spans(before[-1:] + after[:1]) == [(0, 2)]:
+        return f"{before} {after}"
     return before + (after.lstrip(" ") if before[-1:] in ("", " ") else after)

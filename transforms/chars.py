@@ -1,4 +1,4 @@
-"""The character tokeniser."""
+"""Characters as ids: inside the Transform graph, and from Python with `encode` and `decode`."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -12,16 +12,18 @@ ASCII_SYMBOLS = 129
 
 
 def code_points(texts: tf.Tensor) -> tf.RaggedTensor:
+    """Texts [batch] to int64 code points [batch, None]."""
     splits, points = tf.raw_ops.UnicodeDecode(input=texts, input_encoding="UTF-8")
     return tf.RaggedTensor.from_row_splits(tf.cast(points, tf.int64), splits, validate=False)
 
 
 def split_chars(texts: tf.Tensor) -> tf.RaggedTensor:
+    """Texts [batch] to the code points of their NFD form, in their own case: [batch, None]."""
     return code_points(normalize(texts, lowercase=False))
 
 
 def ascii_ids(points: tf.RaggedTensor) -> tf.RaggedTensor:
-    """A character outside ASCII reads as a question mark."""
+    """Code points to ids. A character outside ASCII reads as a question mark."""
     return points.with_values(tf.where(points.values < ASCII_SYMBOLS - 1, points.values, ord("?")) + 1)
 
 
@@ -41,5 +43,6 @@ def encode(texts: Sequence[str], alphabet: str | None = None) -> list[list[int]]
 
 
 def decode(rows: Sequence[Sequence[int]], alphabet: str | None = None) -> list[str]:
+    """The texts that `encode` gave these ids for. An unknown character comes back as U+FFFD."""
     symbols = "".join(map(chr, range(ASCII_SYMBOLS - 1))) if alphabet is None else alphabet + "\ufffd"
     return [unicodedata.normalize("NFC", "".join(symbols[min(i, len(symbols)) - 1] for i in row if i)) for row in rows]

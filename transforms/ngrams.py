@@ -1,17 +1,36 @@
 """The distinct n-grams of each text, as hashes. Integer arithmetic is several times faster than joining strings."""
 
+from collections.abc import Mapping
+
 import tensorflow as tf
 
+from ..config.sections.text import TextSettings
 from .chars import code_points
+from .text_batch import TextBatch
 from .words import split_at_spaces
 
 HASH_BITS = 31
+HASH_MASK = 2**HASH_BITS - 1
 MULTIPLIER = 0x2545F4914F6CDD1D  # odd, so that no bit is lost as the products wrap round
 
+LONGEST_CHAR_NGRAM = 5
+LONG_TEXT = 500
+"""Above this mean length in characters, character n-grams cost much and add little."""
 
-def bags(tidy_texts: tf.Tensor, words: tf.RaggedTensor, longest: dict[str, int]) -> dict[str, tf.RaggedTensor]:
+
+def longest_ngrams(settings: TextSettings, mean_characters: float) -> dict[str, int]:
+    """The kinds of n-gram to emit, by the name of their feature, and the longest of each."""
+    longest_chars = settings.char_ngrams
+    if longest_chars is None:
+        longest_chars = 0 if mean_characters > LONG_TEXT else LONGEST_CHAR_NGRAM
+    kinds = {"word_ngrams": settings.word_ngrams, "char_ngrams": longest_chars}
+    return {name: longest for name, longest in kinds.items() if longest}
+
+
+def ngram_features(texts: TextBatch, longest: Mapping[str, int]) -> dict[str, tf.RaggedTensor]:
+    """Hashes [batch, None] for each kind of n-gram in `longest`."""
     return {
-        name: word_ngrams(words, length) if name == "word_ngrams" else char_ngrams(tidy_texts, length)
+        name: word_ngrams(texts.words, length) if name == "word_ngrams" else char_ngrams(texts.tidy, length)
         for name, length in longest.items()
     }
 
@@ -21,35 +40,38 @@ def word_ngrams(words: tf.RaggedTensor, longest: int) -> tf.RaggedTensor:
 
 
 def char_ngrams(tidy_texts: tf.Tensor, longest: int) -> tf.RaggedTensor:
-    """Runs cross word boundaries, and see one space between words and at each end."""
+    """Character n-grams, which cross word boundaries and see one space between words and at each end."""
     chunks = split_at_spaces(tidy_texts)
     joined = tf.strings.unsorted_segment_join(chunks.values, row_of_each_value(chunks), tf.size(tidy_texts), " ")
     return _distinct_ngrams(code_points(tf.strings.join([" ", joined, " "])), longest)
 
 
 def row_of_each_value(lists: tf.RaggedTensor) -> tf.Tensor:
-    """`value_rowids`, in a tenth of its time."""
+    """The same as `lists.value_rowids()`, in a tenth of its time."""
     ends = lists.row_splits[1:]
-    starts_here = tf.math.unsorted_segment_sum(tf.ones_like(ends), ends, tf.size(lists.values) + 1)
-    return tf.cumsum(starts_here[:-1])
+    rows_ending_here = tf.math.unsorted_segment_sum(tf.ones_like(ends), ends, tf.size(lists.values) + 1)
+    return tf.cumsum(rows_ending_here[:-1])
 
 
 def _distinct_ngrams(symbols: tf.RaggedTensor, longest: int) -> tf.RaggedTensor:
+    """From int64 symbols [batch, None], the hashes of each text's distinct runs of 1 to `longest`: [batch, None]."""
     count = tf.size(symbols.values, tf.int64)
-    position = tf.range(count)
-    row = row_of_each_value(symbols)
-    room = tf.gather(symbols.row_splits[1:], row) - position
+    texts = row_of_each_value(symbols)  # [count]
+
+    # A rolling hash of the run of each length that starts at each symbol: [count, longest].
     padded = tf.pad(symbols.values + 1, [[0, longest]])
-
-    hashes = [padded[:count] * MULTIPLIER]
+    by_length = [padded[:count] * MULTIPLIER]
     for offset in range(1, longest):
-        hashes.append((hashes[-1] + padded[offset : count + offset]) * MULTIPLIER)
-    top_bits = tf.bitwise.bitwise_and(tf.bitwise.right_shift(tf.stack(hashes, 1), 64 - HASH_BITS), 2**HASH_BITS - 1)
-    keys = top_bits + row[:, None] * 2**HASH_BITS
-    # A run that passes the end of its text is replaced by its own first symbol, which `unique` then drops.
-    keys = tf.where(tf.range(longest, dtype=tf.int64) < room[:, None], keys, keys[:, :1])
-    keys, _ = tf.unique(tf.reshape(keys, [-1]))
+        by_length.append((by_length[-1] + padded[offset : count + offset]) * MULTIPLIER)
+    hashes = tf.bitwise.bitwise_and(tf.bitwise.right_shift(tf.stack(by_length, axis=1), 64 - HASH_BITS), HASH_MASK)
 
-    rows = tf.range(tf.size(symbols.row_splits, tf.int64))
-    splits = tf.searchsorted(tf.bitwise.right_shift(keys, HASH_BITS), rows, out_type=tf.int64)
-    return tf.RaggedTensor.from_row_splits(tf.bitwise.bitwise_and(keys, 2**HASH_BITS - 1), splits, validate=False)
+    # With the text's number above the hash, one `unique` serves the whole batch.
+    keys = hashes + texts[:, None] * 2**HASH_BITS
+    # A run that passes the end of its text is replaced by its own first symbol, which `unique` then drops.
+    symbols_left = tf.gather(symbols.row_splits[1:], texts) - tf.range(count)
+    fits = tf.range(longest, dtype=tf.int64) < symbols_left[:, None]
+    keys, _ = tf.unique(tf.reshape(tf.where(fits, keys, keys[:, :1]), [-1]))
+
+    text_numbers = tf.range(tf.size(symbols.row_splits, tf.int64))
+    splits = tf.searchsorted(tf.bitwise.right_shift(keys, HASH_BITS), text_numbers, out_type=tf.int64)
+    return tf.RaggedTensor.from_row_splits(tf.bitwise.bitwise_and(keys, HASH_MASK), splits, validate=False)

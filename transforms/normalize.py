@@ -2,6 +2,7 @@
 
 import functools
 import unicodedata
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -18,6 +19,7 @@ def normalize(texts: tf.Tensor, lowercase: bool, tidy: bool = False) -> tf.Tenso
 
     `tidy` also turns every kind of space and control character into an ASCII space, and drops invisible marks.
     """
+    # Most texts are plain ASCII, and skip the slow way.
     rows = tf.where(~tf.strings.regex_full_match(texts, PLAIN))
     plain = tf.strings.lower(texts) if lowercase else texts
 
@@ -34,23 +36,25 @@ def normalize(texts: tf.Tensor, lowercase: bool, tidy: bool = False) -> tf.Tenso
 
 
 def _decompose(texts: tf.Tensor) -> tf.Tensor:
-    composed, expansions, marks, mark_classes = _unicode_tables()
+    """Texts [batch] in NFD."""
+    tables = _unicode_tables()
     splits, points = tf.raw_ops.UnicodeDecode(input=texts, input_encoding="UTF-8")
 
-    entry = _find(composed, points)
-    parts = tf.gather(expansions, entry)
-    parts = tf.concat([tf.where(entry > 0, parts[:, 0], points)[:, None], parts[:, 1:]], 1)
-    used = parts >= 0
-    ends = tf.cumsum(tf.reduce_sum(tf.cast(used, tf.int64), 1))
-    splits, points = tf.gather(tf.pad(ends, [[1, 0]]), splits), tf.boolean_mask(parts, used)
+    # Replace each composed character by its parts.
+    entries = _find(tables.composed, points)
+    parts = tf.gather(tables.parts, entries)  # [points, LONGEST_DECOMPOSITION], filled up with -1
+    first_parts = tf.where(entries > 0, parts[:, 0], points)
+    parts = tf.concat([first_parts[:, None], parts[:, 1:]], axis=1)
+    is_part = parts >= 0
+    parts_before = tf.pad(tf.cumsum(tf.math.count_nonzero(is_part, axis=1)), [[1, 0]])  # [points + 1]
+    splits, points = tf.gather(parts_before, splits), tf.boolean_mask(parts, is_part)
 
     # Marks on one letter go in order of combining class, whichever order they were typed in.
-    classes = tf.gather(mark_classes, _find(marks, points))
-    row = tf.ragged.row_splits_to_segment_ids(splits)
-    rank = (tf.cumsum(tf.cast(classes == 0, tf.int64)) + row) * 256 + classes
-    points = tf.cond(
-        tf.reduce_any(rank[1:] < rank[:-1]), lambda: tf.gather(points, tf.argsort(rank, stable=True)), lambda: points
-    )
+    classes = tf.gather(tables.mark_classes, _find(tables.marks, points))  # 0 for a letter, else under 256
+    letters = tf.cumsum(tf.cast(classes == 0, tf.int64)) + tf.ragged.row_splits_to_segment_ids(splits)
+    rank = letters * 256 + classes
+    out_of_order = tf.reduce_any(rank[1:] < rank[:-1])
+    points = tf.cond(out_of_order, lambda: tf.gather(points, tf.argsort(rank, stable=True)), lambda: points)
     return tf.raw_ops.UnicodeEncode(input_values=points, input_splits=splits, output_encoding="UTF-8")
 
 
@@ -60,8 +64,17 @@ def _find(table: np.ndarray, points: tf.Tensor) -> tf.Tensor:
     return tf.where(tf.gather(table, place) == points, place, 0)
 
 
+class _UnicodeTables(NamedTuple):
+    """Two sorted lists of code points, and what belongs to each. The first entry stands for any other point."""
+
+    composed: np.ndarray
+    parts: np.ndarray
+    marks: np.ndarray
+    mark_classes: np.ndarray
+
+
 @functools.cache
-def _unicode_tables() -> tuple[np.ndarray, ...]:
+def _unicode_tables() -> _UnicodeTables:
     expansions, classes = {-1: [-1] * LONGEST_DECOMPOSITION}, {-1: 0}
     for point in range(LAST_DECOMPOSABLE + 1):
         character = chr(point)
@@ -69,7 +82,7 @@ def _unicode_tables() -> tuple[np.ndarray, ...]:
             expansions[point] = [*map(ord, parts)] + [-1] * (LONGEST_DECOMPOSITION - len(parts))
         if combining := unicodedata.combining(character):
             classes[point] = combining
-    return (
+    return _UnicodeTables(
         np.array(list(expansions), np.int32),
         np.array(list(expansions.values()), np.int32),
         np.array(list(classes), np.int32),

@@ -1,60 +1,66 @@
-"""Which features the classifier's Transform emits, with every size that follows the data filled in."""
+"""Which features the classifier's Transform emits, with every size that follows from the data filled in."""
 
-import base64
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import tensorflow as tf
 from pydantic import BaseModel
 
-from ..config.sections.text import TextSettings, Tokenizer
-from .chars import split_chars
-from .words import split_words
+from ..config.nodes import TextTransformConfig
+from ..config.sections.text import TextSettings
+from .ngrams import longest_ngrams
+from .text_batch import TextBatch
+from .tokenizer import Tokenizer
+from .tokenizers import TOKENIZERS, WordTokenizer
 
-LENGTH_RANGE = (64, 2048)
-LONG_TEXT = 500
-"""Above this mean length in characters, character n-grams cost much and add little."""
-
-
-def ngram_lengths(text: TextSettings, mean_length: float) -> dict[str, int]:
-    chars = (0 if mean_length > LONG_TEXT else 5) if text.char_ngrams is None else text.char_ngrams
-    return {"word_ngrams": text.word_ngrams} | ({"char_ngrams": chars} if chars else {})
+LEAST_MAX_LENGTH, MOST_MAX_LENGTH = 64, 2048
+WHOLE_TEXTS_SHARE = 0.99
+"""By default, networks read this share of the training texts to their end."""
 
 
-class Plan(BaseModel):
+class FeaturePlan(BaseModel):
     text: TextSettings
-    tokenizer: Tokenizer
-    """The networks' ids are the feature of this name. `word` is always there too, to measure drift."""
+    tokenizer_name: str
+    tokenizer_fields: dict[str, Any]
+    """What the tokeniser has learnt from the sample."""
     max_length: int
     truncated_share: float
-    bags: dict[str, int]
-    """The longest n-gram of each kind, by feature name."""
-    subword_model: str = ""
-    subword_count: int = 0
+    """Of the training texts, those with more than `max_length` tokens."""
+    longest_ngrams: dict[str, int]
+    """By the name of the feature; empty if no model reads n-grams."""
 
     @classmethod
-    def fit(cls, sample: Sequence[str], text: TextSettings, tokenizer: Tokenizer, ngrams: bool) -> Self:
-        texts, model, count = tf.constant(sample, tf.string), b"", 0
-        if tokenizer == "subword":
-            from . import subwords  # loads TF Text
-
-            model = subwords.learn(sample, text.subword_size, text.lowercase)
-            encoder = subwords.Subwords(model, text.lowercase)
-            tokens, count = encoder.encode(texts), encoder.size
-        else:
-            tokens = split_words(texts, text.lowercase) if tokenizer == "word" else split_chars(texts)
-        lengths = tokens.row_lengths().numpy()
-        max_length = text.max_length or int(np.clip(np.ceil(np.quantile(lengths, 0.99)), *LENGTH_RANGE))
+    def fit(cls, sample: Sequence[str], config: TextTransformConfig) -> Self:
+        """The plan for training texts like these."""
+        text = config.text
+        tokenizer = TOKENIZERS[config.tokenizer].fit(sample, text)
+        lengths = tokenizer.split(TextBatch(tf.constant(sample, tf.string), text.lowercase)).row_lengths().numpy()
+        long_enough = np.ceil(np.quantile(lengths, WHOLE_TEXTS_SHARE))
+        max_length = text.max_length or int(np.clip(long_enough, LEAST_MAX_LENGTH, MOST_MAX_LENGTH))
+        mean_characters = sum(map(len, sample)) / len(sample)
         return cls(
             text=text,
-            tokenizer=tokenizer,
+            tokenizer_name=tokenizer.name,
+            tokenizer_fields=tokenizer.model_dump(exclude={"settings"}),
             max_length=max_length,
             truncated_share=float(np.mean(lengths > max_length)),
-            bags=ngram_lengths(text, sum(map(len, sample)) / len(sample)) if ngrams else {},
-            subword_model=base64.b64encode(model).decode(),
-            subword_count=count,
+            longest_ngrams=longest_ngrams(text, mean_characters) if config.ngrams else {},
         )
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        """The one whose ids the networks read."""
+        return TOKENIZERS[self.tokenizer_name](settings=self.text, **self.tokenizer_fields)
+
+    @property
+    def tokenizers(self) -> dict[str, Tokenizer]:
+        """By the name of their feature. Words are always among them, as the gate measures drift by their vocabulary."""
+        return {tokenizer.name: tokenizer for tokenizer in (WordTokenizer(settings=self.text), self.tokenizer)}
+
+    @property
+    def pad_ids(self) -> dict[str, int]:
+        return {name: tokenizer.pad_id for name, tokenizer in self.tokenizers.items()}
 
     @classmethod
     def read(cls, transform_graph: str) -> Self:

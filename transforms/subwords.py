@@ -7,15 +7,20 @@ from collections.abc import Sequence
 import sentencepiece
 import tensorflow as tf
 import tensorflow_text
+from sentencepiece import sentencepiece_model_pb2
 
 from .normalize import normalize
 
-# SentencePiece writes a space as U+2581, so a real one needs an escape to come back as itself.
-ESCAPES = (("\ue000", "\ue0000"), ("\u2581", "\ue0001"))
+SPACE_MARK = "\u2581"
+ESCAPES = (("\ue000", "\ue0000"), (SPACE_MARK, "\ue0001"))
+"""SentencePiece writes a space as its mark, so a real mark needs an escape to come back as itself."""
+
+TEXT_END = b"\xff"
+"""No UTF-8 text holds this byte."""
 
 
 def learn(texts: Sequence[str], size: int, lowercase: bool) -> bytes:
-    """A model of about `size` subwords. Id 0 is padding, and single bytes cover what the texts lack."""
+    """Learn a model of about `size` subwords. Id 0 is padding, and single bytes cover what the texts lack."""
     model = io.BytesIO()
     prepared = _prepare(tf.constant(texts, tf.string), lowercase).numpy()
     characters = set(b"".join(prepared).decode())
@@ -35,10 +40,28 @@ def learn(texts: Sequence[str], size: int, lowercase: bool) -> bytes:
         eos_id=-1,
         minloglevel=2,
     )
-    return model.getvalue()
+    return _without_private_pieces(model.getvalue(), prepared)
+
+
+def _without_private_pieces(model: bytes, texts: Sequence[bytes]) -> bytes:
+    """Drop the pieces that only one text holds. With few texts they are whole words, and an export lists them."""
+    all_texts = b"".join(b" " + text + TEXT_END for text in dict.fromkeys(texts))
+
+    def is_in_two_texts(piece: str) -> bool:
+        wanted = piece.replace(SPACE_MARK, " ").encode()
+        first = all_texts.find(wanted)
+        return first >= 0 and all_texts.find(wanted, all_texts.index(TEXT_END, first)) >= 0
+
+    parsed = sentencepiece_model_pb2.ModelProto.FromString(model)  # type: ignore[attr-defined]
+    kept = [own for own in parsed.pieces if own.type != own.NORMAL or is_in_two_texts(own.piece)]
+    parsed.ClearField("pieces")
+    parsed.pieces.extend(kept)
+    return parsed.SerializeToString()
 
 
 class Subwords(tf.Module):
+    """A learnt model, as ops of TF Text."""
+
     def __init__(self, model: bytes, lowercase: bool) -> None:
         super().__init__()
         self.lowercase = lowercase
@@ -47,6 +70,7 @@ class Subwords(tf.Module):
         self.tokenizer = tensorflow_text.SentencepieceTokenizer(model)
 
     def encode(self, texts: tf.Tensor) -> tf.RaggedTensor:
+        """Texts [batch] to int64 ids [batch, None]."""
         return tf.cast(self.tokenizer.tokenize(_prepare(texts, self.lowercase)), tf.int64)
 
     def decode(self, ids: tf.RaggedTensor) -> list[str]:

@@ -1,3 +1,5 @@
+"""`textmill init`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -5,6 +7,7 @@ from typer import Argument
 
 from ...config.errors import InputError
 from ...config.reference import commented_yaml, json_schema
+from ...pipeline.settings import settings_schema
 from ..output import command, say
 
 
@@ -13,6 +16,6 @@ def init(file: Annotated[Path, Argument(help="Where to write it.")] = Path("text
     schema = file.with_suffix(".schema.json")
     if taken := [path for path in (file, schema) if path.exists()]:
         raise InputError(f"{taken[0]} already exists. Remove it, or name another file.")
-    file.write_text(commented_yaml(schema.name), "utf-8")
-    schema.write_text(json_schema(), "utf-8")
+    file.write_text(commented_yaml(settings_schema(), schema.name), "utf-8")
+    schema.write_text(json_schema(settings_schema()), "utf-8")
     say(f"Wrote {file} and {schema}. Use it with: {command('train', 'DATA', '--out', 'DIR', '--config', file)}")

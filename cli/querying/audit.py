@@ -1,3 +1,5 @@
+"""`textmill audit`."""
+
 import csv
 from dataclasses import asdict, astuple
 from pathlib import Path
@@ -7,20 +9,21 @@ from typer import Option
 
 from ...config.errors import InputError
 from ...pipeline.workspace.layout import Workspace
-from .. import options as o
+from .. import options
 from ..output import print_json, print_table, quiet_frameworks, say
 
-COLUMNS = ["file", "line", "label", "suggested", "doubt", "text"]
+COLUMNS = ["file", "line", "label", "suggested", "doubt", "text", "split"]
+SHOWN_TEXT = 200
 
 
 def audit(
-    folder: o.WorkspaceDir,
+    folder: options.WorkspaceDir,
     top: Annotated[int, Option(min=1, help="How many rows to list.")] = 50,
     csv_file: Annotated[Path | None, Option("--csv", metavar="FILE", help="Write them to a new CSV file.")] = None,
-    as_json: o.Json = False,
-    verbose: o.Verbose = False,
+    as_json: options.Json = False,
+    verbose: options.Verbose = False,
 ) -> None:
-    """List the latest run's training rows that are most likely to be mislabelled."""
+    """List the latest run's rows that are most likely to be mislabelled, test rows included."""
     workspace = Workspace.open(folder)
     if csv_file and (csv_file.exists() or not csv_file.parent.is_dir()):
         raise InputError(f"--csv must name a new file in an existing folder, and {csv_file} is not one.")
@@ -39,7 +42,8 @@ def audit(
     if as_json:
         print_json({"rows": [asdict(suspect) for suspect in suspects]})
     elif not csv_file:
-        print_table(COLUMNS, ((s.file, s.line, s.label, s.suggested, f"{s.doubt:.3f}", s.text[:200]) for s in suspects))
+        shortened = (asdict(row) | {"doubt": f"{row.doubt:.3f}", "text": row.text[:SHOWN_TEXT]} for row in suspects)
+        print_table(COLUMNS, (list(row.values()) for row in shortened))
 
 
 def _latest_examples(workspace: Workspace) -> Path:
@@ -54,7 +58,7 @@ def _latest_examples(workspace: Workspace) -> Path:
 
 
 def _as_text(cell: object) -> object:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """The cell, marked as text if a spreadsheet would run it as a formula."""
     is_formula = isinstance(cell, str) and (
         cell.startswith(("\t", "\r")) or cell.lstrip().startswith(tuple("=+-@＝＋－＠"))
     )

@@ -1,3 +1,5 @@
+"""`textmill explain`."""
+
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,7 +8,7 @@ from typer import Argument, Option
 
 from ...config.errors import InputError
 from ...serving import load
-from .. import options as o
+from .. import options
 from ..output import console, print_json, print_table, printable, quiet_frameworks, say
 
 if TYPE_CHECKING:
@@ -16,11 +18,11 @@ LISTED = 10
 
 
 def explain(
-    folder: o.ModelDir,
+    folder: options.ModelDir,
     text: Annotated[str, Argument(help="The text to explain.")],
     label: Annotated[str | None, Option(help="The label to explain.", show_default="the top one")] = None,
-    as_json: o.Json = False,
-    verbose: o.Verbose = False,
+    as_json: options.Json = False,
+    verbose: options.Verbose = False,
 ) -> None:
     """Show which words moved the answer: green for the label, red against it."""
     from ...serving import explain as explaining
@@ -40,13 +42,19 @@ def explain(
 
 
 def _coloured(text: str, words: list["Word"]) -> Text:
-    shown, at = Text(), 0
+    """The text with each word coloured by its effect, relative to the strongest."""
+    shown, shown_up_to = Text(), 0
     strongest = max((abs(word.effect) for word in words), default=0) or 1
     for word in words:
-        strength, colour = abs(word.effect) / strongest, "green" if word.effect > 0 else "red"
-        shown.append(printable(text[at : word.start]))
-        shown.append(
-            printable(word.text), f"bold white on {colour}" if strength > 0.5 else colour if strength > 0.15 else ""
-        )
-        at = word.end
+        shown.append(printable(text[shown_up_to : word.start]))
+        shown.append(printable(word.text), _style(word.effect / strongest))
+        shown_up_to = word.end
     return shown
+
+
+def _style(effect: float) -> str:
+    """For an effect from -1 to 1."""
+    colour = "green" if effect > 0 else "red"
+    if abs(effect) > 0.5:
+        return f"bold white on {colour}"
+    return colour if abs(effect) > 0.15 else ""

@@ -1,23 +1,24 @@
-"""Settings for the classifiers."""
+"""The settings that all classifiers share. Each model declares its own keys in its entry of the registry."""
 
-import re
 from typing import Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
+from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from ..section import Section
 from .gate import Metric
 
-MODELS = ("auto", "ngram", "average", "cnn", "bigru", "bilstm")
-Optimizer = Literal["adam", "rmsprop", "adagrad", "adadelta", "sgd"]
+AUTO = "auto"
+
+Optimizer = Literal["adam", "adamw", "rmsprop", "adagrad", "adadelta", "sgd"]
 Embeddings = Literal["random", "one_hot", "static", "non_static", "two_channel"]
 
 
 class ClassifierSettings(Section):
     """A setting whose default is null takes each model's own value."""
 
-    model: str = "auto"
-    """`auto`, `ngram`, `average`, `cnn`, `bigru`, `bilstm`, or `module:function` for a Keras model of your own."""
+    model_config = ConfigDict(extra="allow")  # the models' own keys, which the registry checks
+
+    model: str = AUTO
 
     epochs: PositiveInt | None = None
     """The most passes over the training rows."""
@@ -26,55 +27,40 @@ class ClassifierSettings(Section):
     batch_size: PositiveInt | None = None
     """Rows in a step, over all devices together."""
     optimizer: Optimizer | None = None
-    """Each updates only the embedding rows that a batch uses."""
+    """`adam`, `adamw`, `rmsprop`, `adagrad`, `adadelta` or `sgd`. Of an embedding table, each updates only the rows
+    that a batch uses."""
     learning_rate: PositiveFloat | None = None
     """The optimiser's step size."""
+    warmup: float | None = Field(None, ge=0, lt=1)
+    """The share of all steps over which the learning rate first rises linearly from zero. By default none."""
     decay: bool | None = None
-    """Lower the learning rate in a line to zero. All the epochs then run, with no early stopping."""
+    """Lower the learning rate linearly to zero. All the epochs then run, with no early stopping."""
+    weight_decay: NonNegativeFloat | None = None
+    """Decoupled weight decay, on all weights but biases and scales. By default 0.01 with `adamw`, else none."""
+    clip_norm: PositiveFloat | None = None
+    """Scale down a step's gradient if its L2 norm over all weights is above this. By default it is not clipped."""
     dropout: float | None = Field(None, ge=0, lt=1)
     """The share of units, or for `ngram` of features, left out of each step."""
     embedding_dropout: float | None = Field(None, ge=0, lt=1)
     """The share of each token's vector left out of each step."""
     l2: NonNegativeFloat = 0
-    """The L2 penalty on the output layer's weights."""
+    """The L2 penalty on the weights of a network's output layer. `ngram` has no such layer."""
     refit: bool | None = None
-    """Train once more on the training and validation rows together. By default `auto` and `ngram` do."""
+    """Train once more on the training and validation rows together. By default `auto` and `ngram` do, on up to
+    100,000 rows."""
 
     embeddings: Embeddings | None = None
     """Without word vectors, `random` (learned) or `one_hot` (frozen). With them, `static` (frozen), `non_static`
     (fine-tuned) or `two_channel` (one of each)."""
     embedding_dim: PositiveInt | None = None
     """The size of `random` embeddings."""
-    hidden_units: PositiveInt = 16
-    """`average`: the size of the hidden layer."""
-    widths: list[PositiveInt] = Field([3, 4, 5], min_length=1)
-    """`cnn`: the tokens that each group of filters spans."""
-    filters: PositiveInt = 100
-    """`cnn`: the filters of each width."""
-    max_norm: PositiveFloat | None = 3
-    """`cnn`: the largest length of each output unit's weights; null for no limit."""
-    gru_units: PositiveInt = 32
-    """`bigru`: the units in each direction."""
-    lstm_layers: list[PositiveInt] = Field([64, 64], min_length=1)
-    """`bilstm`: the units in each direction, layer by layer."""
-    lstm_pooling: Literal["final", "max"] = "final"
-    """`bilstm`: read the last layer's two final states, or each unit's maximum over time."""
-    weighting: Literal["naive_bayes", "tfidf"] = "naive_bayes"
-    """`ngram`: weigh an n-gram by how unevenly it falls among the classes, or by how rare it is."""
-    max_ngrams: PositiveInt | None = None
-    """`ngram`: the most n-grams of each kind to keep. By default 2 million, and fewer with many classes."""
 
     metric: Metric | None = None
-    """What early stopping and the gate go by first. By default accuracy, or micro-F1 for multi-label data."""
+    """What early stopping, multi-label thresholds and the gate go by. By default accuracy, or micro-F1 for multi-label
+    data."""
     class_weights: Literal["balanced"] | dict[str, PositiveFloat] | None = None
-    """`balanced` gives each class the same total weight in training; or give weights by label. By default
-    classes are not weighted, except that in multi-label data a label weighs the root of its rarity."""
+    """`balanced` gives each class the same total weight in training; or give weights by label. By default classes are
+    not weighted, except in multi-label data: there a label that is N times rarer than the commonest counts √N times,
+    up to 20."""
     target_precision: float | None = Field(None, gt=0, lt=1)
-    """Mark as not `accepted` the answers too unsure for this share of the rest to be right."""
-
-    @field_validator("model")
-    @classmethod
-    def _check_model(cls, name: str) -> str:
-        if name not in MODELS and not re.fullmatch(r"\w+(\.\w+)*:\w+", name):
-            raise ValueError(f"choose from {', '.join(MODELS)}, or name your own as module:function")
-        return name
+    """The share of accepted answers that must be right. The export marks less confident ones as not `accepted`."""

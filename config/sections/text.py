@@ -6,18 +6,19 @@ from pydantic import Field, PositiveInt
 
 from ..section import Section
 
-Tokenizer = Literal["word", "char", "subword"]
+TokenizerName = Literal["word", "char", "subword"]
 
 
 class TextSettings(Section):
-    tokenizer: Tokenizer | None = None
+    tokenizer: TokenizerName | None = None
     """How a network's text is cut up. By default `char` for `bilstm`, else `word`."""
     lowercase: bool = True
     """Lower the case of words, subwords and n-grams. The `char` tokeniser always keeps it."""
     vocabulary_size: PositiveInt = 50_000
     """The most words or characters to keep, commonest first."""
     min_count: PositiveInt = 1
-    """Words or characters that occur less often in the training texts count as unknown."""
+    """Words or characters that occur less often in the training texts count as unknown. So, always, do those that
+    only one text holds, as the export lists its vocabulary."""
     subword_size: int = Field(8000, ge=300)
     """The number of subwords to aim for."""
     alphabet: Literal["learned", "ascii"] = "learned"

@@ -1,84 +1,86 @@
-"""What a model's file is given to build from, and what it says about training."""
+"""What a model's builder is given: its settings, and the first and last layers, ready made."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
 import keras
 import numpy as np
 
 from ...config.errors import InputError
-from ...config.sections.classifier import ClassifierSettings, Embeddings, Optimizer
-from .networks.layers import Table, TokenEmbedding
-from .token_rows import Lexicon
+from .networks.entry import Recipe
+from .networks.parts.embedding import EmbeddingTable, TokenEmbedding
+from .token_rows import TokenRows
 
-USUAL_RATES = {"adam": 1e-3, "rmsprop": 1e-3, "adagrad": 0.05, "adadelta": 1.0, "sgd": 0.5}
 MOST_ONE_HOT = 4096
 
-
-@dataclass(frozen=True)
-class Recipe:
-    """A model's own values for the settings of the same names."""
-
-    epochs: int = 20
-    patience: int = 3
-    batch_size: int = 50
-    optimizer: Optimizer = "adam"
-    learning_rate: float = 1e-3
-    dropout: float = 0.5
-    embedding_dropout: float = 0
-    embedding_dim: int = 64
-    embeddings: Embeddings = "random"
-    with_vectors: Embeddings = "non_static"
-    """What `embeddings` is when there are word vectors."""
-    hinge: bool = False
-    """Train for a margin, as an SVM does, in place of cross-entropy."""
-    decay: bool = False
-
-    def under(self, settings: ClassifierSettings, has_vectors: bool) -> Self:
-        chosen = {"embeddings": self.with_vectors} if has_vectors else {}
-        given = {f.name: value for f in fields(self) if (value := getattr(settings, f.name, None)) is not None}
-        if settings.optimizer not in (None, self.optimizer):
-            given.setdefault("learning_rate", USUAL_RATES[str(settings.optimizer)])
-        return replace(self, **chosen | given)  # type: ignore[arg-type]
+OwnSettings = TypeVar("OwnSettings")
+Statistics = Mapping[str, Sequence[np.ndarray]]
+"""What a model's survey found in the training rows, as named groups of arrays."""
 
 
-@dataclass(frozen=True)
-class Blueprint:
-    """A model maps token ids [batch, time], padded with 0, to logits [batch, outputs]."""
+@dataclass
+class Blueprint(Generic[OwnSettings]):
+    """The parts for a model from token ids [batch, time], padded with 0, to logits [batch, outputs].
 
-    settings: ClassifierSettings
+    It notes which settings the builder has used, so that the run can name those that had no effect.
+    """
+
+    settings: OwnSettings
+    """The keys that the model's entry declares."""
     recipe: Recipe
-    lexicon: Lexicon
+    token_rows: TokenRows | None
+    """None in a run whose models read no token ids."""
+    ngram_features: Sequence[str]
     outputs: int
     """The number of labels, or 1 for a choice between two."""
     random: np.random.Generator
+    statistics: Statistics = field(default_factory=dict)
+    used_settings: set[str] = field(default_factory=set, init=False)
+    tables: list[keras.Variable] = field(default_factory=list, init=False)
+    """The embedding tables that it has handed out."""
 
     def ids(self) -> keras.KerasTensor:
+        """The model's input: [batch, time]."""
         return keras.Input((None,), dtype="int32", name="ids")
 
     def embedding(self) -> TokenEmbedding:
-        """The embeddings that the settings ask for."""
-        return TokenEmbedding(self._channels(), self.recipe.embedding_dropout)
+        """The layer from ids [...] to vectors [..., width] that the settings and any word vectors call for."""
+        channels = self._channels()
+        self.tables += [channel.table for channel in channels]
+        return TokenEmbedding(channels, self.use("embedding_dropout"))
 
-    def _channels(self) -> list[Table]:
-        size, vectors, kind = self.lexicon.size, self.lexicon.vectors, self.recipe.embeddings
+    def dropout(self) -> keras.layers.Dropout:
+        """A layer that follows `classifier.dropout`."""
+        return keras.layers.Dropout(self.use("dropout"))
+
+    def output(self, max_norm: float | None = None) -> keras.layers.Dense:
+        """The last layer: [batch, units] to logits [batch, outputs]."""
+        penalty = self.use("l2")
+        return keras.layers.Dense(
+            self.outputs,
+            kernel_regularizer=keras.regularizers.L2(penalty) if penalty else None,
+            kernel_constraint=keras.constraints.MaxNorm(max_norm) if max_norm else None,
+            name="output",
+        )
+
+    def use(self, setting: str) -> Any:
+        """The value of a setting that all models share, which then counts as used."""
+        self.used_settings.add(setting)
+        return getattr(self.recipe, setting)
+
+    def _channels(self) -> list[EmbeddingTable]:
+        assert self.token_rows, "a model that embeds tokens must read them"
+        size, vectors, kind = self.token_rows.size, self.token_rows.vectors, self.use("embeddings")
         if kind == "one_hot":
             if size > MOST_ONE_HOT:
                 raise InputError(
                     f"One-hot embeddings suit up to {MOST_ONE_HOT:,} symbols, and there are {size:,}. "
                     "Use classifier.embeddings=random, or lower text.vocabulary_size."
                 )
-            return [Table(np.eye(size, dtype=np.float32), trainable=False)]
+            return [EmbeddingTable(np.eye(size, dtype=np.float32), trainable=False)]
         if vectors is None:
-            initial = self.random.uniform(-0.05, 0.05, (size, self.recipe.embedding_dim))
-            return [Table(initial.astype(np.float32))]
-        trainable = {"static": [False], "non_static": [True], "two_channel": [False, True]}[kind]
-        return [Table(vectors, trainable=one) for one in trainable]
-
-    def output(self, max_norm: float | None = None) -> keras.layers.Dense:
-        return keras.layers.Dense(
-            self.outputs,
-            kernel_regularizer=keras.regularizers.L2(self.settings.l2) if self.settings.l2 else None,
-            kernel_constraint=keras.constraints.MaxNorm(max_norm) if max_norm else None,
-            name="output",
-        )
+            initial = self.random.uniform(-0.05, 0.05, (size, self.use("embedding_dim")))
+            return [EmbeddingTable(initial.astype(np.float32))]
+        trainable_channels = {"static": [False], "non_static": [True], "two_channel": [False, True]}[kind]
+        return [EmbeddingTable(vectors, trainable) for trainable in trainable_channels]

@@ -1,67 +1,85 @@
-"""From the Transform's token ids to the rows of an embedding matrix."""
+"""From a tokeniser's ids to the rows of an embedding matrix."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import tensorflow as tf
 
+from ...config.sections.vectors import VectorSettings
 from ...formats.vectors.word_vectors import WordVectors, unit_length
-from ...transforms.vocabulary import FIRST_UNKNOWN, Vocabulary
+from ...transforms.tokenizer import FIRST_UNKNOWN, IdRange
+from ...transforms.vocabulary import Vocabulary
 
 
 def hash_table(keys: np.ndarray, rows: np.ndarray, default: int) -> tf.lookup.StaticHashTable:
-    keys, rows = np.append(keys, -1).astype(np.int64), np.append(rows, default).astype(np.int32)  # it may not be empty
+    """A look-up from int64 keys to int32 rows."""
+    # TensorFlow refuses an empty table, so add a key that nothing has.
+    keys, rows = np.append(keys, -1).astype(np.int64), np.append(rows, default).astype(np.int32)
     return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, rows), default)
 
 
 @dataclass(frozen=True)
-class Lexicon:
-    """The rows are padding, the vocabulary, then one for unknown tokens and those of any extra words."""
+class TokenRows:
+    """The matrix has a row for each of the tokeniser's ids, then one for unknown tokens and one for each extra word.
+
+    Padding is always row 0. If the tokeniser pads with another id, that id and 0 swap rows.
+    """
 
     feature: str
     size: int
-    unknown: tf.lookup.StaticHashTable | None = None
-    """None where the tokeniser has an id for everything."""
+    unknown_rows: tf.lookup.StaticHashTable
+    """For the ids of tokens outside the vocabulary."""
+    pad_id: int = 0
     vectors: np.ndarray | None = None
+    """Pretrained values [size, dim]."""
     coverage: str = ""
+    """A sentence for the user on how many words have a pretrained vector."""
 
     @classmethod
-    def learned(cls, feature: str, vocabulary: Vocabulary) -> "Lexicon":
-        unknown = len(vocabulary.tokens) + 1
-        return cls(feature, unknown + 1, hash_table(np.zeros(0), np.zeros(0), unknown))
+    def without_vectors(cls, feature: str, ids: IdRange, pad_id: int = 0) -> Self:
+        no_extra_words = hash_table(np.zeros(0), np.zeros(0), default=ids.size)
+        return cls(feature, ids.size + ids.has_unknown, no_extra_words, pad_id)
 
     @classmethod
-    def pretrained(
+    def with_vectors(
         cls,
         vocabulary: Vocabulary,
         vectors: WordVectors,
         ids_of: Callable[[Sequence[str]], np.ndarray],
-        extra_words: int,
-        to_unit_length: bool,
+        settings: VectorSettings,
         seed: int,
-    ) -> "Lexicon":
-        """`ids_of` gives the Transform's id of each word, or 0 for one that it would split."""
-        ids, place = np.unique(ids_of(vectors.words), return_index=True)
-        known, extra = (ids > 0) & (ids < FIRST_UNKNOWN), np.flatnonzero(ids >= FIRST_UNKNOWN)
-        extra = extra[np.argsort(place[extra])][:extra_words]
-        source = unit_length(vectors.matrix) if to_unit_length else vectors.matrix
+    ) -> Self:
+        """Rows for words, started from pretrained vectors.
 
-        unknown, counts = len(vocabulary.tokens) + 1, vocabulary.counts
-        spread = source.std() if len(source) else 0.1
-        own = np.random.default_rng(seed).normal(0, spread, (unknown + 1, source.shape[1])).astype(np.float32)
-        own = unit_length(own) if to_unit_length else own
-        own[[0, unknown]] = 0
-        own[ids[known]] = source[place[known]]
-        matrix = np.concatenate([own, source[place[extra]]])
-        share = counts[ids[known] - 1].sum() / max(counts.sum(), 1)
+        `ids_of` gives the word tokeniser's id of each word, or 0 for one that it would split.
+        """
+        # Where several spellings share an id, the first in the file counts.
+        ids, places_in_file = np.unique(ids_of(vectors.words), return_index=True)
+        known = np.flatnonzero((ids > 0) & (ids < FIRST_UNKNOWN))
+        extra = np.flatnonzero(ids >= FIRST_UNKNOWN)
+        extra = extra[np.argsort(places_in_file[extra])][: settings.extra_words]
+
+        pretrained = unit_length(vectors.matrix) if settings.unit_length else vectors.matrix
+        unknown_row = len(vocabulary.tokens) + 1
+        # A word of the vocabulary that the file lacks starts at random, on the file's scale.
+        spread = pretrained.std() if len(pretrained) else 0.1
+        own = np.random.default_rng(seed).normal(0, spread, (unknown_row + 1, pretrained.shape[1])).astype(np.float32)
+        own = unit_length(own) if settings.unit_length else own
+        own[[0, unknown_row]] = 0
+        own[ids[known]] = pretrained[places_in_file[known]]
+        matrix = np.concatenate([own, pretrained[places_in_file[extra]]])
+
+        covered_share = vocabulary.counts[ids[known] - 1].sum() / max(vocabulary.counts.sum(), 1)
         coverage = (
-            f"The vectors cover {known.sum():,} of the {len(counts):,} training words, which make "
-            f"{share:.1%} of the text, and add {len(extra):,} more for serving."
+            f"The vectors cover {len(known):,} of the vocabulary's {len(vocabulary.tokens):,} words "
+            f"({covered_share:.1%} of their uses), and add {len(extra):,} more."
         )
-        table = hash_table(ids[extra], unknown + 1 + np.arange(len(extra)), unknown)
-        return cls("word", len(matrix), table, matrix, coverage)
+        unknown_rows = hash_table(ids[extra], unknown_row + 1 + np.arange(len(extra)), default=unknown_row)
+        return cls("word", len(matrix), unknown_rows, vectors=matrix, coverage=coverage)
 
-    def rows(self, ids: tf.Tensor) -> tf.Tensor:
-        own = tf.cast(ids, tf.int32)
-        return own if self.unknown is None else tf.where(ids < FIRST_UNKNOWN, own, self.unknown.lookup(ids))
+    def rows_of(self, ids: tf.Tensor) -> tf.Tensor:
+        """The int32 row of each token [n]. Padding is not among them."""
+        rows = tf.where(ids < FIRST_UNKNOWN, tf.cast(ids, tf.int32), self.unknown_rows.lookup(ids))
+        return tf.where(ids == 0, self.pad_id, rows) if self.pad_id else rows

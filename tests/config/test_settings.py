@@ -7,14 +7,15 @@ import pytest
 
 from textmill.config.errors import InputError
 from textmill.config.reference import markdown_tables
-from textmill.config.settings import Settings, load_settings, parse_overrides
+from textmill.config.settings import Settings, parse_overrides
+from textmill.pipeline.settings import read_settings, settings_schema
 
 
 def test_values_stay_as_typed_and_overrides_win(tmp_path):
     file = tmp_path / "settings.yaml"
     text = "data:\n  label_column: no\n  id_column: 007\nclassifier:\n  epochs: 2\n  learning_rate: 1e-3\n  refit: no\n"
     file.write_text(text, "utf-8-sig", newline="\r\n")
-    settings = load_settings(
+    settings = read_settings(
         file, parse_overrides(["classifier.epochs=5", "data.label_separator=|", "classifier.widths=[1,2]"])
     )
     assert (settings.data.label_column, settings.data.id_column, settings.data.label_separator) == ("no", "007", "|")
@@ -26,6 +27,7 @@ def test_values_stay_as_typed_and_overrides_win(tmp_path):
     [
         ("classifier.epoch=3", "Did you mean `epochs`?"),
         ("clasifier.epochs=3", "Did you mean `classifier`?"),
+        ("classifier.filter=3", "Did you mean `filters`?"),
         ("classifier.epochs=0", "`classifier.epochs` is '0': Input should be greater than 0"),
         ("classifier.model=svm", "choose from auto, ngram"),
         ("classifier.widths=3", "Write it as [a, b]"),
@@ -36,29 +38,29 @@ def test_values_stay_as_typed_and_overrides_win(tmp_path):
 )
 def test_a_mistake_names_its_fix(assignment, advice):
     with pytest.raises(InputError) as error:
-        load_settings(None, parse_overrides([assignment]))
+        read_settings(None, parse_overrides([assignment]))
     assert advice in error.value.message
 
 
 def test_a_section_given_twice_is_not_dropped_in_silence(tmp_path):
     (tmp_path / "twice.yaml").write_text("gate:\n  tolerance: 0\ngate:\n  min_test_rows: 5\n")
     with pytest.raises(InputError, match=r"twice.yaml, line 3.*`gate` is given twice"):
-        load_settings(tmp_path / "twice.yaml")
+        read_settings(tmp_path / "twice.yaml")
 
 
 def test_init_writes_the_defaults_ready_to_uncomment(tmp_path, cli):
     cli("init", cwd=tmp_path)
     file = tmp_path / "textmill.yaml"
-    assert load_settings(file) == Settings()
+    assert read_settings(file) == Settings()
     file.write_text(file.read_text().replace("\n  # ", "\n  "))
-    assert load_settings(file) == Settings()
+    assert read_settings(file) == Settings()
     assert "classifier" in json.loads((tmp_path / "textmill.schema.json").read_text())["properties"]
     assert "already exists" in cli("init", cwd=tmp_path, status=2).stderr
 
 
 def test_the_reference_page_is_current():
     page = (Path(__file__).parents[2] / "docs/settings.md").read_text()
-    assert page.endswith(markdown_tables()), "Run: make docs"
+    assert page.endswith(markdown_tables(settings_schema())), "Run: make docs"
 
 
 @pytest.mark.parametrize("words", [["--help"], ["train", "missing.csv", "--out", "x"], ["predict", "nowhere", "text"]])

@@ -5,6 +5,7 @@ import tensorflow as tf
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from textmill.serving.explain import token_spans
 from textmill.transforms import chars, ngrams, subwords
 from textmill.transforms.normalize import normalize
 from textmill.transforms.words import split_words, tidy_text
@@ -57,6 +58,13 @@ def test_tokens_ignore_composition_and_neighbours_and_hold_no_space(texts):
     assert all(token.split() == [token] for row in together for token in row)
 
 
+@given(st.text("an't'sre’d N1.-_好きหั \n\u0301", max_size=14))
+def test_explain_leaves_out_the_tokens_that_the_model_reads(text):
+    as_typed = [text[start:end] for start, end in token_spans(text)]
+    plain = [unicodedata.normalize("NFC", token.lower().replace("’", "'")) for token in as_typed]
+    assert plain == words(text)[0]
+
+
 def test_ascii_characters_are_their_code_points_plus_one():
     hello = [73, 102, 109, 109, 112, 45, 33, 120, 112, 115, 109, 101, 34, 0]
     bye = [67, 122, 102, 33, 99, 122, 102, 47, 0, 0, 0, 0, 0, 0]
@@ -71,7 +79,9 @@ def test_a_learned_alphabet_has_one_id_for_what_it_lacks():
 
 @pytest.fixture(scope="module")
 def pieces():
-    return subwords.Subwords(subwords.learn(["the film is witty", "the plot is dull"] * 5, 8000, False), False)
+    return subwords.Subwords(
+        subwords.learn(["the film is witty", "the plot is dull", "a dull film"] * 5, 8000, False), False
+    )
 
 
 @given(texts=TEXTS.filter(bool))

@@ -1,23 +1,35 @@
 """The mean of a text's embeddings, under one hidden layer."""
 
-import keras
-import tensorflow as tf
+from typing import TYPE_CHECKING
 
-from ..blueprint import Blueprint, Recipe
+from pydantic import PositiveInt
 
-RECIPE = Recipe(epochs=30, batch_size=32, learning_rate=3e-3, dropout=0, embedding_dim=16)
+from ....config.section import Section
+from .entry import ModelEntry, Recipe
 
+if TYPE_CHECKING:
+    import keras
 
-class MaskedMean(keras.layers.Layer):
-    """[batch, time, dim], zero at padding, to [batch, dim]. An empty text gives zeros."""
-
-    def call(self, vectors: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
-        tokens = tf.reduce_sum(tf.cast(ids > 0, tf.float32), 1, keepdims=True)
-        return tf.reduce_sum(vectors, 1) / tf.maximum(tokens, 1)
+    from ..blueprint import Blueprint
 
 
-def build(blueprint: Blueprint) -> keras.Model:
-    ids = blueprint.ids()
-    mean = MaskedMean(name="mean")(blueprint.embedding()(ids), ids)
+class AverageSettings(Section):
+    hidden_units: PositiveInt = 16
+    """`average`: the size of the hidden layer."""
+
+
+def build(blueprint: "Blueprint[AverageSettings]") -> "keras.Model":
+    import keras
+
+    from .parts.masked_mean import MaskedMean
+
+    ids = blueprint.ids()  # [batch, time]
+    vectors = blueprint.embedding()(ids)  # [batch, time, dim]
+    mean = MaskedMean(name="mean")(vectors, ids)  # [batch, dim]
     hidden = keras.layers.Dense(blueprint.settings.hidden_units, activation="relu", name="hidden")(mean)
-    return keras.Model(ids, blueprint.output()(keras.layers.Dropout(blueprint.recipe.dropout)(hidden)))
+    return keras.Model(ids, blueprint.output()(blueprint.dropout()(hidden)))
+
+
+ENTRY = ModelEntry(
+    build, AverageSettings, recipe=Recipe(epochs=30, batch_size=32, learning_rate=3e-3, dropout=0, embedding_dim=16)
+)

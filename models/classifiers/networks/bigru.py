@@ -1,23 +1,43 @@
 """A bidirectional GRU, read at its two final states."""
 
-import keras
+from typing import TYPE_CHECKING
 
-from ..blueprint import Blueprint, Recipe
+from pydantic import PositiveInt
 
-RECIPE = Recipe(
-    epochs=30,
-    patience=4,
-    optimizer="rmsprop",
-    learning_rate=3e-3,
-    dropout=0.3,
-    embedding_dropout=0.3,
-    with_vectors="static",
-)
+from ....config.section import Section
+from .entry import ModelEntry, Recipe
+
+if TYPE_CHECKING:
+    import keras
+
+    from ..blueprint import Blueprint
 
 
-def build(blueprint: Blueprint) -> keras.Model:
-    ids, dropout = blueprint.ids(), blueprint.recipe.dropout
-    vectors = blueprint.embedding()(ids)
+class BiGRUSettings(Section):
+    gru_units: PositiveInt = 32
+    """`bigru`: the units in each direction."""
+
+
+def build(blueprint: "Blueprint[BiGRUSettings]") -> "keras.Model":
+    import keras
+
+    ids = blueprint.ids()  # [batch, time]
+    vectors = blueprint.embedding()(ids)  # [batch, time, dim]
     gru = keras.layers.GRU(blueprint.settings.gru_units, use_cudnn=False)  # an export with cuDNN would need a GPU
-    states = keras.layers.Bidirectional(gru, name="gru")(vectors, mask=keras.ops.greater(ids, 0))
-    return keras.Model(ids, blueprint.output()(keras.layers.Dropout(dropout)(states)))
+    states = keras.layers.Bidirectional(gru, name="gru")(vectors, mask=ids > 0)  # [batch, 2 × units]
+    return keras.Model(ids, blueprint.output()(blueprint.dropout()(states)))
+
+
+ENTRY = ModelEntry(
+    build,
+    BiGRUSettings,
+    recipe=Recipe(
+        epochs=30,
+        patience=4,
+        optimizer="rmsprop",
+        learning_rate=3e-3,
+        dropout=0.3,
+        embedding_dropout=0.3,
+        embeddings_with_vectors="static",
+    ),
+)

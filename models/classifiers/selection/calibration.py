@@ -1,92 +1,33 @@
-"""What is fitted on validation data once the networks are trained: their blend, and the thresholds."""
+"""The second stage: from trained networks' validation logits to the scores and thresholds of the export."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
-from scipy import optimize, special
 
-PRIOR_ROWS = 4.0
-"""How firmly a blend keeps to equal shares, which matters only with few validation rows."""
-FEW_POSITIVES = 10
-"""A label with this many validation rows gets a threshold halfway between its own and the shared one."""
+from ..task import Task
+from .blend import Blend
+from .thresholds import accepting_threshold, best_thresholds
+
+NEVER = 2.0
+"""A confidence that no answer reaches."""
 
 
 @dataclass(frozen=True)
-class Blend:
-    """Scores are the softmax, or for many labels the sigmoid, of a weighted sum of logits.
-
-    With one network this is temperature scaling.
-    """
-
-    weights: np.ndarray
-    bias: np.ndarray
-    """For each label; zero unless the data is multi-label."""
-    shares: np.ndarray
-    """Each network's part in the sum, allowing for the size of its logits."""
-    multi_label: bool
-    loss: float
-
-    @classmethod
-    def fit(cls, logits: np.ndarray, truth: np.ndarray, multi_label: bool) -> Self:
-        """`logits` is [networks, rows, labels]."""
-        networks, rows, labels = logits.shape
-        spread = logits.std(1 if multi_label else 2).mean(1) + 1e-6
-        logits = (logits / spread[:, None, None]).astype(float)
-        # Platt's softened targets keep the weights finite when every row is right.
-        target = (truth * rows + (0.5 if multi_label else 1) / labels) / (rows + 1)
-
-        def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-            weights, shared, own = np.split(parameters, [networks, networks + 1])
-            blended = np.tensordot(weights, logits, 1) + (shared + own) * multi_label
-            if multi_label:
-                value, error = (np.logaddexp(0, blended) - target * blended).sum(), special.expit(blended) - target
-            else:
-                logs = special.log_softmax(blended, 1)
-                value, error = -(target * logs).sum(), np.exp(logs) * target.sum(1, keepdims=True) - target
-            uneven, by_label = weights - weights.mean(), error.sum(0) * multi_label
-            value += PRIOR_ROWS * uneven @ uneven + own @ own / 2
-            slopes = np.tensordot(logits, error, 2) + 2 * PRIOR_ROWS * uneven
-            return value, np.concatenate([slopes, [by_label.sum()], by_label + own])
-
-        bounds = [(0.01, None)] * networks + [(None, None)] * (labels + 1)
-        start = np.append(np.full(networks, 1 / networks), np.zeros(labels + 1))
-        found = optimize.minimize(loss, start, jac=True, bounds=bounds)
-        weights, shared, own = np.split(found.x, [networks, networks + 1])
-        bias = (shared + own).astype(np.float32)
-        return cls((weights / spread).astype(np.float32), bias, weights / weights.sum(), multi_label, found.fun / rows)
-
-    def scores(self, logits: np.ndarray) -> np.ndarray:
-        blended = np.tensordot(self.weights, logits, 1) + self.bias
-        return special.expit(blended) if self.multi_label else special.softmax(blended, 1)
+class Calibration:
+    blend: Blend
+    label_thresholds: np.ndarray | None
+    """[labels], for multi-label data: the score from which each is chosen."""
+    accept_from: float | None
+    """For a model that abstains, the confidence from which an answer is accepted."""
 
 
-def best_thresholds(scores: np.ndarray, truth: np.ndarray, metric: str = "macro_f1") -> np.ndarray:
-    """For each label, the score from which to choose it. Rare labels lean on the best threshold for all."""
-    shared = _best_cut(scores.ravel(), truth.ravel())
-    if metric != "macro_f1":
-        return np.full(scores.shape[1], shared, np.float32)
-    own = np.array([_best_cut(column, marks) for column, marks in zip(scores.T, truth.T, strict=True)])
-    trust = truth.sum(0) / (truth.sum(0) + FEW_POSITIVES)
-    return (trust * own + (1 - trust) * shared).astype(np.float32)
-
-
-def _best_cut(scores: np.ndarray, truth: np.ndarray) -> float:
-    order = np.argsort(-scores, kind="stable")
-    f1 = truth[order].cumsum() / (np.arange(1, len(order) + 1) + truth.sum())
-    best = int(f1.argmax())
-    return float(scores[order[best : best + 2]].mean())
-
-
-def accepting_threshold(confidence: np.ndarray, right: np.ndarray, precision: float) -> float | None:
-    """The lowest confidence at and above which the answers reach `precision`, or None if there is none.
-
-    One imagined mistake is counted, so that a few lucky rows do not pass for precision.
-    """
-    order = np.argsort(-confidence, kind="stable")
-    ranked = confidence[order]
-    reached = right[order].cumsum() / np.arange(2, len(order) + 2) >= precision
-    cuts = np.flatnonzero(reached & np.append(ranked[1:] < ranked[:-1], True))
-    if not len(cuts):
-        return None
-    return 0.0 if cuts[-1] == len(order) - 1 else float(ranked[cuts[-1]])
+def calibrate(logits: np.ndarray, truth: np.ndarray, task: Task, target_precision: float | None) -> Calibration:
+    """Fit on logits [networks, rows, labels] and truth [rows, labels], for rows that the networks did not train on."""
+    blend = Blend.fit(logits, truth, task.multi_label)
+    scores = blend.scores(logits)
+    label_thresholds = best_thresholds(scores, truth, task.metric) if task.multi_label else None
+    if not target_precision:
+        return Calibration(blend, label_thresholds, None)
+    top_is_right = truth[np.arange(len(truth)), scores.argmax(axis=1)]
+    accept_from = accepting_threshold(scores.max(axis=1), top_is_right, target_precision)
+    return Calibration(blend, label_thresholds, NEVER if accept_from is None else accept_from)

@@ -1,34 +1,24 @@
-"""Scores for training rows from models that have not seen them."""
-
-from collections.abc import Iterator
-from dataclasses import replace
+"""Logits for labelled rows from models that have not seen them."""
 
 import numpy as np
-import pyarrow as pa
 
 from ....config.sections.classifier import ClassifierSettings
-from ..training.rows import Rows
-from ..training.trainer import Workshop
+from ..prediction import RowPredictor
+from ..training.rows import LabelledRows
+from ..training.trainer import NetworkTrainer
 
 FOLDS = 5
 
 
-def out_of_fold_logits(workshop: Workshop, rows: Rows, digests: np.ndarray) -> np.ndarray:
-    """[rows, labels], from n-gram models. Copies of a text share a digest, and so a fold."""
-    fold_of = digests % 1009 % FOLDS
+def out_of_fold_logits(
+    trainer: NetworkTrainer, settings: ClassifierSettings, rows: LabelledRows, digests: np.ndarray
+) -> np.ndarray:
+    """Cross-validate a model, and give [rows, labels]. Rows that share a digest share a fold."""
+    folds = digests % 1009 % FOLDS  # through a prime, as the digest's low bits have chosen the row's split
     logits = np.zeros((len(digests), len(rows.labels)), np.float32)
-    settings = ClassifierSettings(model="ngram", epochs=4 if len(digests) > 2000 else None)
-    for fold in np.unique(fold_of):
-        member = workshop.train(f"fold-{fold}", settings, _subset(rows, fold_of != fold), None)
-        logits[fold_of == fold] = member.steps.predict(_subset(rows, fold_of == fold))
+    for fold in np.unique(folds):
+        held_out = folds == fold
+        saved = trainer.train(f"fold-{fold}", settings, rows.where(~held_out))
+        predictor = RowPredictor(trainer.builder.load(saved), trainer.builder.task)
+        logits[held_out] = predictor.logits(rows.where(held_out))
     return logits
-
-
-def _subset(rows: Rows, wanted: np.ndarray) -> Rows:
-    def read(columns: list[str]) -> Iterator[pa.Table]:
-        start = 0
-        for piece in rows.read(columns):
-            yield piece.filter(wanted[start : start + len(piece)])
-            start += len(piece)
-
-    return replace(rows, read=read)

@@ -1,47 +1,48 @@
-"""Where a training has got to, kept so that a killed run can carry on."""
+"""Where a training has got to, kept so that a killed run can carry on from the same step."""
 
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import keras
 import numpy as np
-import tensorflow as tf
 from pydantic import BaseModel
 
+from ....formats.records.manifest import Epoch
+from ...checkpoint import read_checkpoint, write_checkpoint
+
 SECONDS_BETWEEN_SAVES = 15.0
-"""Writing large tables after every short epoch would cost more than it could save."""
+"""Writing large tables more often would cost more time than it could save."""
 
 
-class Epoch(BaseModel):
-    loss: float
-    accuracy: float
-    validation_loss: float | None = None
-    validation_score: float | None = None
-
-
-class State(BaseModel):
-    history: list[Epoch] = []
+class LoopState(BaseModel):
     steps: int = 0
+    history: list[Epoch] = []
+    """The finished epochs."""
     best_epoch: int = 0
+    """Counted from 1."""
+    epoch_sums: tuple[float, float] = (0, 0)
+    """The losses and the right answers of the rows so far in the epoch under way."""
 
 
 class Checkpoint:
-    def __init__(self, path: Path, variables: Sequence[tf.Variable]) -> None:
-        self.path, self.variables, self.saved = path, variables, time.monotonic()
+    """Holds the loop's state, the value of each variable, and the network's state at its best epoch."""
 
-    def restore(self) -> tuple[State, list[np.ndarray]]:
-        """The state and the best weights so far."""
-        if not self.path.exists():
-            return State(), []
-        with np.load(self.path) as file:
-            state, *arrays = (file[name] for name in file.files)
-        for variable, value in zip(self.variables, arrays, strict=False):
+    def __init__(self, file: Path, variables: Sequence[keras.Variable]) -> None:
+        self.file, self.variables = file, variables
+        self._due = time.monotonic() + SECONDS_BETWEEN_SAVES
+
+    def restore(self) -> tuple[LoopState, list[np.ndarray]]:
+        """Put back the variables, if there is a checkpoint. Returns the loop's state and the best epoch's values."""
+        if not self.file.exists():
+            return LoopState(), []
+        state, arrays = read_checkpoint(self.file, LoopState)
+        current, best = arrays[: len(self.variables)], arrays[len(self.variables) :]
+        for variable, value in zip(self.variables, current, strict=True):
             variable.assign(value)
-        return State.model_validate_json(str(state)), arrays[len(self.variables) :]
+        return state, best
 
-    def save_if_due(self, state: State, best: Sequence[np.ndarray]) -> None:
-        if time.monotonic() - self.saved >= SECONDS_BETWEEN_SAVES:
-            draft = self.path.with_suffix(".draft.npz")
-            np.savez(draft, state.model_dump_json(), *(variable.numpy() for variable in self.variables), *best)
-            draft.replace(self.path)
-            self.saved = time.monotonic()
+    def save_if_due(self, state: LoopState, best: Sequence[np.ndarray]) -> None:
+        if time.monotonic() >= self._due:
+            write_checkpoint(self.file, state, [*self.variables, *best])
+            self._due = time.monotonic() + SECONDS_BETWEEN_SAVES

@@ -1,4 +1,4 @@
-"""Optimisers on TensorFlow's fused kernels. Keras's own update a whole embedding table at every step."""
+"""One update of a whole network: the learning rate's schedule, clipping, and an optimiser for each kind of weight."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -6,80 +6,73 @@ from typing import TypeAlias
 import keras
 import tensorflow as tf
 
-from ....config.sections.classifier import Optimizer as Name
-from ..networks.layers import read_rows
+from ..networks.entry import Recipe
+from .row_optimizer import RowOptimizer, summed_by_row
 
-SLOTS = {"adam": [0.0, 0.0], "rmsprop": [0.0, 0.0], "adagrad": [0.1], "adadelta": [0.0, 0.0], "sgd": []}
-"""What each optimiser's running sums start at."""
-EPSILON = 1e-7
 Gradient: TypeAlias = tf.Tensor | tf.IndexedSlices
 
 
-class Optimizer:
-    """Make it in the strategy's scope, and call `apply` outside `strategy.run`, with each replica's gradients."""
+class WarmupAndDecay(keras.optimizers.schedules.LearningRateSchedule):
+    """Rises in a line to the recipe's learning rate. Then it stays there, or with `decay` falls in a line to zero."""
 
-    def __init__(self, name: Name, weights: Sequence[keras.Variable], strategy: tf.distribute.Strategy) -> None:
-        self.name, self.weights, self.strategy = name, weights, strategy
-        self.slots = [[tf.Variable(tf.fill(w.shape, start), trainable=False) for start in SLOTS[name]] for w in weights]
+    def __init__(self, recipe: Recipe, total_steps: int) -> None:
+        self.peak, self.decay, self.total_steps = recipe.learning_rate, recipe.decay, total_steps
+        self.warmup_steps = int(recipe.warmup * total_steps)
 
-    def apply(self, gradients: Sequence[Gradient], rate: tf.Tensor, step: tf.Tensor) -> None:
-        """`step` counts from 1."""
-        extended, variables = self.strategy.extended, [weight.value for weight in self.weights]
-        if self.strategy.num_replicas_in_sync > 1:
-            gradients = extended.batch_reduce_to("SUM", list(zip(gradients, variables, strict=True)))
-        for weight, gradient, slots in zip(self.weights, gradients, self.slots, strict=True):
-            extended.update(weight.value, self._update, (gradient, rate, step, *slots))
-            if weight.constraint:
-                extended.update(weight.value, lambda own, limit=weight.constraint: own.assign(limit(own)))
+    def __call__(self, steps_done: tf.Tensor) -> tf.Tensor:
+        done, share = tf.cast(steps_done, tf.float32), 1.0
+        if self.warmup_steps:
+            share = tf.minimum(share, (done + 1) / self.warmup_steps)
+        if self.decay:
+            share = tf.minimum(share, (self.total_steps - done) / (self.total_steps - self.warmup_steps))
+        return tf.convert_to_tensor(self.peak * share)
 
-    def _update(
-        self, weight: tf.Variable, gradient: Gradient, rate: tf.Tensor, step: tf.Tensor, *slots: tf.Variable
+
+class NetworkOptimizer:
+    """Gives dense weights to Keras's optimiser, and embedding tables to ours. Make it in the strategy's scope."""
+
+    def __init__(
+        self, recipe: Recipe, total_steps: int, trainable: Sequence[keras.Variable], tables: Sequence[keras.Variable]
     ) -> None:
-        if not isinstance(gradient, tf.IndexedSlices):
-            self._kernel("Resource", weight, slots, rate, step, grad=gradient)
-        elif self.name == "sgd":
-            weight.scatter_add(tf.IndexedSlices(gradient.values * -rate, gradient.indices))
-        else:
-            rows, place = tf.unique(gradient.indices)
-            summed = tf.math.unsorted_segment_sum(gradient.values, place, tf.size(rows))
-            if self.name == "adam":
-                _adam_on_rows(weight, *slots, rows=rows, gradient=summed, rate=rate, step=step)
-            else:
-                self._kernel("ResourceSparse", weight, slots, rate, step, grad=summed, indices=rows)
+        table_ids = set(map(id, tables))
+        self._dense_weights = [weight for weight in trainable if id(weight) not in table_ids]
+        self._tables = [weight for weight in trainable if id(weight) in table_ids]
+        self.weights = [*self._dense_weights, *self._tables]
+        """In the order in which `apply` takes their gradients."""
 
-    def _kernel(
-        self,
-        kind: str,
-        weight: tf.Variable,
-        slots: Sequence[tf.Variable],
-        rate: tf.Tensor,
-        step: tf.Tensor,
-        **given: tf.Tensor,
-    ) -> None:
-        sums = [slot.handle for slot in slots]
-        match self.name:
-            case "sgd":
-                weight.assign_sub(rate * given["grad"])
-                return
-            case "adam":
-                powers = {"beta1_power": 0.9**step, "beta2_power": 0.999**step}
-                op, own = "Adam", {"m": sums[0], "v": sums[1], "beta1": 0.9, "beta2": 0.999, **powers}
-            case "rmsprop":
-                op, own = "RMSProp", {"ms": sums[0], "mom": sums[1], "rho": 0.9, "momentum": 0.0}
-            case "adagrad":
-                op, own = "AdagradV2", {"accum": sums[0]}
-            case "adadelta":
-                op, own = "Adadelta", {"accum": sums[0], "accum_update": sums[1], "rho": 0.95}
-        getattr(tf.raw_ops, f"{kind}Apply{op}")(var=weight.handle, lr=rate, epsilon=EPSILON, **own, **given)
+        self._schedule, self._clip_norm = WarmupAndDecay(recipe, total_steps), recipe.clip_norm
+        self._rows = RowOptimizer(recipe.optimizer, recipe.weight_decay, self._tables)
+        # Keras's AdamW is its Adam with a weight decay, which it insists on.
+        kind = type(keras.optimizers.get("adam" if recipe.optimizer == "adamw" else recipe.optimizer))
+        self._dense = kind(learning_rate=self._schedule, weight_decay=recipe.weight_decay or None)
+        self._dense.exclude_from_weight_decay([weight for weight in self._dense_weights if len(weight.shape) < 2])
+        self._dense.build(self._dense_weights)
+
+    @property
+    def state(self) -> list[keras.Variable | tf.Variable]:
+        """The running averages and counters that a checkpoint must hold."""
+        return [*self._dense.variables, *(slot for slots in self._rows.slots for slot in slots)]
+
+    def apply(self, gradients: Sequence[Gradient], steps_done: tf.Tensor) -> None:
+        """Update the weights by the sum of the replicas' gradients. Each replica calls it, with its own."""
+        dense = [tf.convert_to_tensor(gradient) for gradient in gradients[: len(self._dense_weights)]]
+        by_row = [_as_rows(gradient) for gradient in gradients[len(self._dense_weights) :]]
+        if self._clip_norm:
+            factor = self._clip_norm / tf.maximum(_global_norm([*dense, *by_row]), self._clip_norm)
+            dense = [gradient * factor for gradient in dense]
+            by_row = [tf.IndexedSlices(rows.values * factor, rows.indices, rows.dense_shape) for rows in by_row]
+        self._dense.apply(dense, self._dense_weights)
+        self._rows.apply(by_row, self._schedule(steps_done), tf.cast(steps_done + 1, tf.float32))
 
 
-def _adam_on_rows(
-    weight: tf.Variable, *sums: tf.Variable, rows: tf.Tensor, gradient: tf.Tensor, rate: tf.Tensor, step: tf.Tensor
-) -> None:
-    """Lazy Adam: a row's moments move only in the steps that use it."""
-    mean = 0.9 * read_rows(sums[0], rows) + 0.1 * gradient
-    square = 0.999 * read_rows(sums[1], rows) + 0.001 * tf.square(gradient)
-    corrected = rate * tf.sqrt(1 - 0.999**step) / (1 - 0.9**step)
-    tf.raw_ops.ResourceScatterUpdate(resource=sums[0].handle, indices=rows, updates=mean)
-    tf.raw_ops.ResourceScatterUpdate(resource=sums[1].handle, indices=rows, updates=square)
-    weight.scatter_sub(tf.IndexedSlices(corrected * mean / (tf.sqrt(square) + EPSILON), rows))
+def _as_rows(gradient: Gradient) -> tf.IndexedSlices:
+    """A table's gradient by rows. It comes whole where a model also uses all of the table, as a penalty does."""
+    if isinstance(gradient, tf.IndexedSlices):
+        return gradient
+    return tf.IndexedSlices(gradient, tf.range(tf.shape(gradient)[0]), tf.shape(gradient))
+
+
+def _global_norm(gradients: list[Gradient]) -> tf.Tensor:
+    """The L2 norm of the whole batch's gradient. Keras would clip each replica's part, and leave out the tables."""
+    sums = tf.distribute.get_replica_context().all_reduce("SUM", gradients)
+    return tf.linalg.global_norm([summed_by_row(own) if isinstance(own, tf.IndexedSlices) else own for own in sums])

@@ -1,48 +1,87 @@
-"""Transformed rows, streamed from disk and cut into batches."""
+"""Transformed rows with their targets, streamed from disk."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import tensorflow as tf
 from scipy import sparse
 
 from ...outcomes import label_matrix
 
 POOL_BYTES = 48 << 20
-BATCHES_PER_BUCKET = 16
-Lists = tuple[np.ndarray, np.ndarray]
-"""A list of ids for each row: all the values, and the offsets where each row's start."""
-Batch = dict[str, Lists | np.ndarray]
+"""A pool is as many rows as are held in memory, and shuffled, together."""
 
 
-def as_lists(column: pa.Array | pa.ChunkedArray) -> Lists:
-    lengths = pc.list_value_length(column).to_numpy()
-    return pc.list_flatten(column).to_numpy().astype(np.int64), np.append(0, lengths.cumsum())
+class IdLists(NamedTuple):
+    """A list of ids for each of some rows, as NumPy arrays or as tensors."""
+
+    values: np.ndarray
+    offsets: np.ndarray
+    """[rows + 1]: where each row's values start."""
+
+    @classmethod
+    def of(cls, column: pa.Array | pa.ChunkedArray) -> Self:
+        lengths = pc.list_value_length(column).to_numpy()
+        return cls(pc.list_flatten(column).to_numpy().astype(np.int64), np.append(0, lengths.cumsum()))
+
+    def ragged(self, start: tf.Tensor | int = 0, end: tf.Tensor | None = None) -> tf.RaggedTensor:
+        """Rows `start` to `end`, or all of them, as [rows, None]."""
+        offsets = self.offsets[start : None if end is None else end + 1]
+        values = self.values[offsets[0] : offsets[-1]]
+        return tf.RaggedTensor.from_row_splits(values, offsets - offsets[0], validate=False)
+
+
+ID_LISTS_SPEC = IdLists(tf.TensorSpec([None], tf.int64), tf.TensorSpec([None], tf.int64))
 
 
 @dataclass(frozen=True)
-class Rows:
+class LabelledRows:
+    """Rows that can be read again and again, already in random order.
+
+    Beside its features, a row has a `weight` and a list of `labels`. Soft labels also have `targets`, a list with a
+    number from 0 to 1 for each of those labels. Without that column each label counts as 1.
+    """
+
     read: Callable[[list[str]], Iterable[pa.Table]]
-    """Yields the named columns a piece at a time. The rows are already in random order."""
+    """Yields the rows a piece at a time, with those of the named columns that they have."""
     labels: Sequence[str]
     limit: int | None = None
 
-    def __add__(self, other: "Rows") -> "Rows":
-        return Rows(lambda columns: (pool for part in (self, other) for pool in part.pools(columns)), self.labels)
+    def __add__(self, other: "LabelledRows") -> "LabelledRows":
+        def read_both(columns: list[str]) -> Iterator[pa.Table]:
+            yield from self.pools(columns)
+            yield from other.pools(columns)
+
+        return LabelledRows(read_both, self.labels)
 
     def first(self, count: int) -> Self:
         return replace(self, limit=count)
 
-    def pools(self, columns: Sequence[str]) -> Iterator[pa.Table]:
-        """As many rows at a time as are worth shuffling together. `labels` and `weight` always come along."""
+    def where(self, wanted: np.ndarray) -> "LabelledRows":
+        """The rows that a mask [rows] marks."""
+
+        def read_wanted(columns: list[str]) -> Iterator[pa.Table]:
+            start = 0
+            for pool in self.pools(columns):
+                yield pool.filter(wanted[start : start + len(pool)])
+                start += len(pool)
+
+        return LabelledRows(read_wanted, self.labels)
+
+    def pools(self, features: Sequence[str] = ()) -> Iterator[pa.Table]:
+        """The rows a pool at a time, with these features and with `labels`, `targets` and `weight`."""
+        columns = list(dict.fromkeys([*features, "labels", "targets", "weight"]))
         pieces: list[pa.Table] = []
-        left = self.limit
-        for piece in self.read(list(dict.fromkeys([*columns, "labels", "weight"]))):
-            pieces.append(piece[:left])
-            if left is not None and (left := left - len(pieces[-1])) == 0:
+        rows_left = self.limit
+        for piece in self.read(columns):
+            pieces.append(_with_targets(piece[:rows_left]).select(columns))
+            if rows_left is not None:
+                rows_left -= len(pieces[-1])
+            if rows_left == 0:
                 break
             if sum(piece.nbytes for piece in pieces) > POOL_BYTES:
                 yield pa.concat_tables(pieces)
@@ -50,29 +89,25 @@ class Rows:
         if pieces:
             yield pa.concat_tables(pieces)
 
+    def targets_of(self, pool: pa.Table) -> sparse.csr_array:
+        """What the rows of a pool are trained towards: float32 [rows, labels]."""
+        return label_matrix(pool["labels"], self.labels, pc.list_flatten(pool["targets"]).to_numpy())
+
     def truth(self) -> sparse.csr_array:
-        return sparse.vstack([label_matrix(pool["labels"], self.labels) for pool in self.pools([])], format="csr")
+        """Which labels each row has, for rows that judge a model: 0 or 1, [rows, labels]."""
+        return sparse.vstack([label_matrix(pool["labels"], self.labels) for pool in self.pools()], format="csr")
 
-    def batches(
-        self, features: Sequence[str], size: int, bucketed: bool, random: np.random.Generator
-    ) -> Iterator[Batch]:
-        """One shuffled pass. `bucketed` puts rows of like length together, so that little work goes on padding."""
-        for pool in self.pools(features):
-            order = random.permutation(len(pool))
-            if bucketed:
-                lengths = pc.list_value_length(pool[features[0]]).to_numpy()[order]
-                order = order[np.lexsort((lengths, np.arange(len(pool)) // (size * BATCHES_PER_BUCKET)))]
-            pool = pool.take(order)
-            truth, weight = label_matrix(pool["labels"], self.labels), pool["weight"].to_numpy()
-            columns = {name: as_lists(pool[name]) for name in features}
-            columns["labels"] = truth.indices.astype(np.int64), truth.indptr.astype(np.int64)
-            for start in random.permutation(np.arange(0, len(pool), size)):
-                yield {"weight": weight[start : start + size], **cut(columns, start, start + size)}
+    def totals(self) -> tuple[int, float]:
+        """The number of rows, and the sum of their weights."""
+        count, weight = 0, 0.0
+        for pool in self.pools():
+            count += len(pool)
+            weight += pool["weight"].to_numpy().sum(dtype=float)
+        return count, weight
 
 
-def cut(columns: dict[str, Lists], start: int, end: int) -> dict[str, Lists]:
-    pieces = {}
-    for name, (values, offsets) in columns.items():
-        own = offsets[start : end + 1]
-        pieces[name] = values[own[0] : own[-1]], own - own[0]
-    return pieces
+def _with_targets(piece: pa.Table) -> pa.Table:
+    if "targets" in piece.column_names:
+        return piece
+    offsets = np.append(0, pc.list_value_length(piece["labels"]).to_numpy().cumsum()).astype(np.int32)
+    return piece.append_column("targets", pa.ListArray.from_arrays(offsets, np.ones(offsets[-1], np.float32)))

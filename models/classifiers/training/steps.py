@@ -1,77 +1,55 @@
-"""One network's training step and prediction, compiled for a strategy."""
+"""A network's training steps, compiled into one loop that runs under the strategy without waiting for Python."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator
 
-import numpy as np
 import tensorflow as tf
 
-from ..blueprint import Recipe
-from ..networks.network import Features, Network
+from ..network import Network
+from ..networks.entry import Recipe
 from ..task import Task
-from .optimizers import Optimizer
-from .rows import Batch, Rows, as_lists, cut
-
-LISTS = (tf.TensorSpec([None], tf.int64), tf.TensorSpec([None], tf.int64))
-SCALAR = tf.TensorSpec([], tf.float32)
-PREDICT_ROWS = 1024
+from .input import Batch
+from .optimizers import NetworkOptimizer
 
 
-def ragged(columns: Mapping[str, Any]) -> Features:
-    return {name: tf.RaggedTensor.from_row_splits(*lists, validate=False) for name, lists in columns.items()}
-
-
-class Steps:
+class TrainingSteps:
     def __init__(
-        self, network: Network, task: Task, recipe: Recipe, strategy: tf.distribute.Strategy, mean_weight: float
+        self,
+        network: Network,
+        task: Task,
+        recipe: Recipe,
+        strategy: tf.distribute.Strategy,
+        total_steps: int,
+        mean_row_weight: float,
     ) -> None:
         self.network, self.task, self.recipe, self.strategy = network, task, recipe, strategy
-        # Dividing by the full batch's weight keeps a short batch, and each replica's part, in proportion.
-        self.batch_weight = recipe.batch_size * mean_weight
+        # Dividing by a full batch's weight keeps a short batch, and each replica's part, in proportion.
+        self._batch_weight = recipe.batch_size * mean_row_weight
         with strategy.scope():
-            self.optimizer = Optimizer(recipe.optimizer, network.model.trainable_weights, strategy)
-        features = dict.fromkeys(network.features, LISTS)
-        batch = {**features, "labels": LISTS, "weight": tf.TensorSpec([None], tf.float32)}
-        self.train = tf.function(self._train, [batch, SCALAR, SCALAR], autograph=False)
-        self._predict = tf.function(
-            lambda part: task.per_label(network.predict(ragged(part))), [features], autograph=False
-        )
+            self.optimizer = NetworkOptimizer(recipe, total_steps, network.model.trainable_weights, network.tables)
+        self.run = tf.function(self._run, autograph=False)
 
-    def predict(self, rows: Rows) -> np.ndarray:
-        """Logits [rows, labels]."""
-        logits = []
-        for pool in rows.pools(self.network.features):
-            columns = {name: as_lists(pool[name]) for name in self.network.features}
-            logits += [self._predict(cut(columns, at, at + PREDICT_ROWS)) for at in range(0, len(pool), PREDICT_ROWS)]
-        return np.concatenate(logits)
+    def _run(self, batches: Iterator[Batch], start: tf.Tensor, stop: tf.Tensor, sums: tf.Tensor) -> tf.Tensor:
+        """Take the steps from `start` to `stop`. Add the rows' losses and right answers to `sums`, float64 [2]."""
+        replica_step = tf.autograph.experimental.do_not_convert(self._replica_step)
 
-    def _train(self, batch: Batch, rate: tf.Tensor, step: tf.Tensor) -> tf.Tensor:
-        """Returns the sums of the rows' losses and of their right answers."""
-        gradients, sums = self.strategy.run(tf.autograph.experimental.do_not_convert(self._replica), (batch,))
-        self.optimizer.apply(gradients, rate, step)
-        return tf.add_n(self.strategy.experimental_local_results(sums))
+        def take_step(steps_done: tf.Tensor, sums: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            replica_sums = self.strategy.run(replica_step, (next(batches), steps_done))
+            return steps_done + 1, sums + tf.cast(self.strategy.reduce("SUM", replica_sums, axis=None), tf.float64)
 
-    def _replica(self, batch: Batch) -> tuple[list[tf.Tensor], tf.Tensor]:
-        model, replicas = self.network.model, self.strategy.num_replicas_in_sync
-        weight: tf.Tensor = batch["weight"]
-        features, real = ragged({name: batch[name] for name in batch if name != "weight"}), 1.0
-        if replicas > 1:  # a replica past the end of a short batch repeats a row, at no weight
-            share = -(-tf.size(weight) // replicas)
-            own = tf.distribute.get_replica_context().replica_id_in_sync_group * share + tf.range(share)
-            real, own = tf.cast(own < tf.size(weight), tf.float32), own % tf.size(weight)
-            features, weight = (
-                {name: tf.gather(ids, own) for name, ids in features.items()},
-                tf.gather(weight, own) * real,
-            )
-        marked = features["labels"].to_tensor(-1)[:, :, None] == tf.range(len(self.task.labels), dtype=tf.int64)
-        truth = tf.cast(tf.reduce_any(marked, 1), tf.float32)
+        _, sums = tf.while_loop(lambda done, _: done < stop, take_step, (start, sums), parallel_iterations=1)
+        return sums
 
-        variables = [weight.value for weight in model.trainable_weights]
+    def _replica_step(self, batch: Batch, steps_done: tf.Tensor) -> tf.Tensor:
+        """Train on one replica's rows. Returns the sums of their losses and of their right answers: [2]."""
+        variables = [weight.value for weight in self.optimizer.weights]
         with tf.GradientTape() as tape:
             tape.watch(variables)
-            logits = self.task.per_label(self.network.logits(features, training=True))
-            losses = self.task.losses(logits, truth, self.recipe.hinge)
-            objective = tf.reduce_sum(losses * weight) / self.batch_weight + sum(model.losses) / replicas
-        gradients = tape.gradient(objective, variables, unconnected_gradients="zero")
-        right = tf.gather(truth, tf.argmax(logits, 1), batch_dims=1)
-        return gradients, tf.stack([tf.reduce_sum(losses * real), tf.reduce_sum(right * real)])
+            logits = self.task.per_label(self.network.logits(batch.inputs, training=True))  # [rows, labels]
+            losses = self.task.losses(logits, batch.targets, self.recipe.hinge)  # [rows]
+            penalties = sum(self.network.model.losses) / self.strategy.num_replicas_in_sync
+            objective = tf.reduce_sum(losses * batch.weights) / self._batch_weight + penalties
+        self.optimizer.apply(tape.gradient(objective, variables, unconnected_gradients="zero"), steps_done)
+
+        is_top = tf.one_hot(tf.argmax(logits, axis=1), len(self.task.labels))
+        right = tf.reduce_sum(is_top * batch.targets, axis=1)  # [rows]
+        return tf.reduce_sum(tf.stack([losses, right]) * batch.is_real, axis=1)

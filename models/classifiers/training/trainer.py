@@ -1,100 +1,81 @@
-"""Builds and trains any one of the models by name."""
+"""Trains any one model by its settings, and saves it."""
 
-import importlib
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
 from ....config.errors import InputError
 from ....config.sections.classifier import ClassifierSettings
-from ..blueprint import Blueprint, Recipe
-from ..networks import average, bigru, bilstm, cnn, ngram
-from ..networks.network import Network, SequenceNetwork
-from ..task import Task
-from ..token_rows import Lexicon
+from ..blueprint import Blueprint
+from ..builder import NetworkBuilder
+from ..saved_network import NetworkRecord, SavedNetwork
 from .board import Board
-from .checkpoint import State
-from .loop import LEAST_STEPS, Report, fit
-from .rows import Rows
-from .steps import Steps
+from .input import TrainingInput
+from .loop import LEAST_STEPS, Report, TrainingLoop
+from .rows import LabelledRows
+from .steps import TrainingSteps
 
-SEQUENCE_MODELS: dict[str, Any] = {"average": average, "cnn": cnn, "bigru": bigru, "bilstm": bilstm}
-RECIPES = {"ngram": ngram.RECIPE} | {name: module.RECIPE for name, module in SEQUENCE_MODELS.items()}
-
-
-@dataclass(frozen=True)
-class Member:
-    name: str
-    settings: ClassifierSettings
-    steps: Steps
-    state: State
+LOOP_SETTINGS = {"epochs", "batch_size", "optimizer", "learning_rate", "warmup", "decay", "weight_decay", "clip_norm"}
+"""The keys of the `classifier` section that take effect whatever the model."""
 
 
 @dataclass(frozen=True)
-class Workshop:
-    """What the models of one run have in common."""
-
-    task: Task
-    lexicon: Lexicon
-    bags: Sequence[str]
+class NetworkTrainer:
+    builder: NetworkBuilder
     strategy: tf.distribute.Strategy
-    seed: int
-    checkpoints: Path
+    folder: Path
+    """For checkpoints and saved networks. A rerun with the same folder goes on where a killed run stopped."""
     tensorboard: Path | None = None
-
-    def prepare(self, settings: ClassifierSettings, rows: Rows) -> tuple[Steps, int]:
-        """A new network's steps, and the number of rows."""
-        count, weight = np.sum([(len(pool), pool["weight"].to_numpy().sum()) for pool in rows.pools([])], 0)
-        if not weight:
-            raise InputError("Every training row has the weight 0. Check data.weight_column.")
-        recipe = RECIPES.get(settings.model, Recipe()).under(settings, self.lexicon.vectors is not None)
-        if settings.epochs is None:
-            recipe = replace(
-                recipe, epochs=max(recipe.epochs, math.ceil(LEAST_STEPS / math.ceil(count / recipe.batch_size)))
-            )
-        keras.utils.set_random_seed(self.seed)
-        blueprint = Blueprint(settings, recipe, self.lexicon, self.task.outputs, np.random.default_rng(self.seed))
-        with self.strategy.scope():
-            network = self._build(blueprint, rows)
-        return Steps(network, self.task, recipe, self.strategy, float(weight / count)), int(count)
 
     def train(
         self,
         name: str,
         settings: ClassifierSettings,
-        rows: Rows,
-        validation: Rows | None,
+        rows: LabelledRows,
+        validation: LabelledRows | None = None,
         report: Report = lambda *_: None,
-    ) -> Member:
-        steps, count = self.prepare(settings, rows)
-        board = Board(self.tensorboard / name, steps, rows) if self.tensorboard and validation else None
-        file = self.checkpoints / f"{name.replace(':', '.')}{'' if validation else '-refit'}.npz"
-        state = fit(steps, rows, count, validation, seed=self.seed, checkpoint_file=file, board=board, report=report)
-        return Member(name, settings, steps, state)
+    ) -> SavedNetwork:
+        """`name` tells this network from the others in the folder."""
+        stem = name.replace(":", ".")  # some shared volumes refuse a colon
+        file = self.folder / f"{stem}.npz"
+        if file.exists():
+            return SavedNetwork.read(file)
+        row_count, total_weight = rows.totals()
+        if not total_weight:
+            raise InputError("Every training row has the weight 0. Check data.weight_column.")
 
-    def _build(self, blueprint: Blueprint, rows: Rows) -> Network:
-        name = blueprint.settings.model
-        if name == "ngram":
-            return ngram.NgramNetwork(blueprint, self.bags, rows)
-        model = SEQUENCE_MODELS[name].build(blueprint) if name in SEQUENCE_MODELS else _own_model(name, blueprint)
-        return SequenceNetwork(model, self.lexicon)
+        with self.strategy.scope():
+            network, blueprint = self.builder.build(settings, rows)
+        recipe, task = blueprint.recipe, self.builder.task
+        source = TrainingInput(network, rows, row_count, recipe.batch_size, self.strategy, self.builder.seed)
+        if settings.epochs is None:
+            recipe = replace(recipe, epochs=max(recipe.epochs, math.ceil(LEAST_STEPS / source.steps_per_epoch)))
+        total_steps = recipe.epochs * source.steps_per_epoch
+        steps = TrainingSteps(network, task, recipe, self.strategy, total_steps, total_weight / row_count)
 
+        board = Board(self.tensorboard / name, network, rows) if self.tensorboard and validation else None
+        checkpoint_file = self.folder / f"{stem}.checkpoint.npz"
+        loop = TrainingLoop(steps, source, validation, checkpoint_file, board, report)
+        state = loop.run()
 
-def _own_model(path: str, blueprint: Blueprint) -> keras.Model:
-    module, _, function = path.partition(":")
-    try:
-        build = getattr(importlib.import_module(module), function)
-    except (ImportError, AttributeError) as error:
-        raise InputError(f"Cannot load classifier.model {path}: {error}.") from error
-    model = build(blueprint)
-    if getattr(model, "output_shape", None) != (None, blueprint.outputs):
-        raise InputError(
-            f"{path} must return keras.Model(blueprint.ids(), logits), with logits of shape (None, blueprint.outputs)."
+        record = NetworkRecord(
+            name=name,
+            settings=settings,
+            used_settings=_used_settings(blueprint),
+            history=state.history,
+            best_epoch=state.best_epoch,
+            parameters=sum(math.prod(weight.shape) for weight in network.model.trainable_weights),
+            statistics_layout={group: len(arrays) for group, arrays in blueprint.statistics.items()},
         )
-    return model
+        logits = loop.predictor.logits(validation) if validation else np.zeros((0, len(task.labels)))
+        saved = SavedNetwork.write(file, record, logits, blueprint.statistics, network.state)
+        checkpoint_file.unlink(missing_ok=True)
+        return saved
+
+
+def _used_settings(blueprint: Blueprint) -> set[str]:
+    early_stopping = set() if blueprint.recipe.decay else {"patience"}
+    return LOOP_SETTINGS | early_stopping | blueprint.used_settings | set(type(blueprint.settings).model_fields)

@@ -1,7 +1,6 @@
 """What every classifier must do, from raw text to its export. Registering a model is enough to have it tested."""
 
 import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -11,35 +10,44 @@ import pytest
 import tensorflow as tf
 import tensorflow_transform as tft
 
+import warm_python
 from textmill.components import classifier_trainer
 from textmill.components.classifier_trainer import read_rows
 from textmill.components.io.artifacts import read_table
-from textmill.config.sections.classifier import MODELS, ClassifierSettings
+from textmill.config.sections.classifier import ClassifierSettings
+from textmill.models.classifiers.networks.registry import features_read_by, model_names
+from textmill.models.classifiers.prediction import RowPredictor
 from textmill.pipeline import make_job
 from textmill.pipeline.runner.nodes import CompiledRun
 from textmill.pipeline.workspace.history import History
 from textmill.pipeline.workspace.layout import Workspace
 from textmill.serving import load
+from textmill.transforms.tokenizer import FIRST_UNKNOWN
 from textmill.transforms.vocabulary import read_alphabet, read_vocabulary
 
 ODD_TEXTS = ["", "   ", "@ .", "ok", "dull", "witty", "superb " * 200]
-CASES = [(model, "char" if model == "bilstm" else "word") for model in MODELS] + [("average", "subword")]
-SMALL = {"filters": 16, "lstm_layers": [16, 16], "epochs": 14, "batch_size": 16, "refit": False}
+SECRET, OTHER_SECRET = "4111111111111111", "hunterxq"
+"""Tokens of one text each. The first is there twice, and so is its text."""
+
+CASES = [(model, features_read_by(model).tokenizer or "word") for model in model_names()] + [("average", "subword")]
+SMALL = {"filters": 16, "lstm_layers": [16, 16], "gru_units": 8, "epochs": 12, "batch_size": 16, "refit": False}
 
 
 @pytest.fixture(scope="module")
 def toy(reviews):
-    return [*reviews(160), ("@ .", "neg"), ("ok", "pos")]
+    secrets = [(f"dull {SECRET} {SECRET}", "neg")] * 2 + [(f"witty {OTHER_SECRET}", "pos")]
+    return [*reviews(160), ("@ .", "neg"), ("ok", "pos"), *secrets]
 
 
 @pytest.fixture(scope="module")
-def transformed(toy, write_table, tmp_path_factory):
+def transformed(toy, reviews, write_table, tmp_path_factory):
     folder, done = tmp_path_factory.mktemp("contract"), {}
     data = write_table(folder / "toy.csv", toy)
+    held_out = {name: write_table(folder / f"{name}.csv", reviews(20, name)) for name in ("validation", "test")}
 
     def outputs(tokenizer):
         if tokenizer not in done:
-            job = make_job("train", folder / "out", {"text.tokenizer": tokenizer}, data=data)
+            job = make_job("train", folder / "out", {"text.tokenizer": tokenizer}, data=data, **held_out)
             workspace, run = Workspace.create(job.out), CompiledRun(job, tokenizer)
             run.run("text_ingest")
             run.run("transform")
@@ -63,18 +71,19 @@ def trainer_args(transformed, tokenizer, folder, **settings):
 
 
 @pytest.fixture(scope="module", params=CASES, ids="-".join)
-def trained(request, transformed, tmp_path_factory):
+def exported(request, transformed, tmp_path_factory):
     (model, tokenizer), folder = request.param, tmp_path_factory.mktemp("model")
     faster = {"learning_rate": 0.02, "dropout": 0, "decay": True} if model == "bilstm" else {}
     args = trainer_args(transformed, tokenizer, folder, model=model, **SMALL | faster)
     with mock.patch.object(classifier_trainer, "write_export", wraps=classifier_trainer.write_export) as watched:
         classifier_trainer.run_fn(args)
-    return args, watched.call_args.args[0]
+    networks, calibration, task, *_ = watched.call_args.args
+    return SimpleNamespace(args=args, networks=networks, calibration=calibration, task=task)
 
 
 @pytest.fixture(scope="module")
-def export(trained):
-    return Path(trained[0].serving_model_dir)
+def export(exported):
+    return Path(exported.args.serving_model_dir)
 
 
 @pytest.fixture(scope="module")
@@ -109,18 +118,29 @@ assert "tensorflow" not in sys.modules and set(answers[1]) == {{"classes", "scor
 assert answers[1]["classes"].tolist() == [[b"neg", b"pos"]]
 print(*(answer["scores"][0, 1] for answer in answers))
 """
-    done = subprocess.run([sys.executable, "-c", script, export], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [warm_python.program("python"), "-c", script, export], capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stderr
     expected = classifier.answer(["a witty film"]).scores[0, 1]
     np.testing.assert_allclose(np.array(done.stdout.split(), float), [expected] * 2, atol=1e-5)
 
 
-def test_the_export_answers_raw_text_as_the_trained_networks_answer_stored_features(trained, classifier):
-    args, ensemble = trained
+def test_the_export_answers_raw_text_as_the_trained_networks_answer_stored_features(exported, classifier):
+    args = exported.args
     stored = read_rows(args.eval_files, classifier.labels)
-    expected = ensemble.blend.scores(np.stack([member.steps.predict(stored) for member in ensemble.members]))
+    logits = np.stack([RowPredictor(network, exported.task).logits(stored) for network in exported.networks])
+    expected = exported.calibration.blend.scores(logits)
     (raw,) = Path(args.transform_output).parents[2].glob("text_ingest/examples/*/Split-validation/*")
     np.testing.assert_allclose(classifier.answer(read_table(str(raw))["text"].to_pylist()).scores, expected, atol=1e-5)
+
+
+def test_no_token_of_a_single_training_text_can_be_read_in_the_export(exported, export):
+    (raw,) = Path(exported.args.transform_output).parents[2].glob("text_ingest/examples/*/Split-train/*")
+    training_texts = " ".join(read_table(str(raw))["text"].to_pylist())
+    assert (training_texts.count(SECRET), training_texts.count(OTHER_SECRET)) == (4, 1)
+    content = b"".join(file.read_bytes() for file in export.rglob("*") if file.is_file())
+    assert b"gorgeous" in content and SECRET[:8].encode() not in content and OTHER_SECRET[:5].encode() not in content
 
 
 def test_the_graph_gives_the_stored_ids_and_the_vocabulary_lists_them_in_order(transformed, tmp_path):
@@ -133,7 +153,7 @@ def test_the_graph_gives_the_stored_ids_and_the_vocabulary_lists_them_in_order(t
 
     rows = read_rows(args.train_files, ["neg", "pos"])
     stored = np.concatenate([pool["word"].combine_chunks().flatten() for pool in rows.pools(["word"])])
-    assert np.bincount(stored)[1:].tolist() == vocabulary.counts.tolist()
+    assert np.bincount(stored[stored < FIRST_UNKNOWN])[1:].tolist() == vocabulary.counts.tolist()
 
 
 def test_the_learned_alphabet_is_that_of_the_training_texts(transformed):

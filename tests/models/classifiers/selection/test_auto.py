@@ -20,12 +20,12 @@ def test_a_setting_of_the_user_reaches_every_network():
 
 
 def test_networks_on_poor_vectors_do_not_spoil_the_blend():
-    assert auto.contenders([1.0, 0.889, 0.704]) == [0]
-    assert auto.contenders([0.91, 0.88, 0.7]) == [0, 1]
+    assert auto.close_to_the_best([1.0, 0.889, 0.704]) == [0]
+    assert auto.close_to_the_best([0.91, 0.88, 0.7]) == [0, 1]
 
 
 def test_a_network_is_kept_only_if_it_adds_something():
     random = np.random.default_rng(0)
     truth = np.eye(2, dtype=bool)[random.integers(2, size=3000)]
     first, second, noise = random.normal(size=(3, 3000, 2))
-    assert auto.choose(np.stack([noise, truth + first, truth + second]), truth, False) == [1, 2]
+    assert auto.improving_the_blend(np.stack([noise, truth + first, truth + second]), truth, False) == [1, 2]

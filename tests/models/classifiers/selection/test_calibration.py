@@ -1,18 +1,15 @@
 import numpy as np
-import pyarrow as pa
 import pytest
-import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from scipy import special
 
-from textmill.formats.vectors import WordVectors
-from textmill.models.classifiers.networks.ngram_weights import weigh_ngrams
-from textmill.models.classifiers.selection.calibration import Blend, accepting_threshold, best_thresholds
-from textmill.models.classifiers.token_rows import Lexicon
-from textmill.models.classifiers.training import rows as rows_module
-from textmill.models.classifiers.training.rows import Rows
-from textmill.transforms.vocabulary import FIRST_UNKNOWN, Vocabulary
+from textmill.config.sections.classifier import ClassifierSettings
+from textmill.models.classifiers.selection.blend import Blend
+from textmill.models.classifiers.selection.calibration import calibrate
+from textmill.models.classifiers.selection.thresholds import accepting_threshold, best_thresholds
+from textmill.models.classifiers.task import Task
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
@@ -42,42 +39,30 @@ def test_the_accepted_rows_reach_the_precision(rows, precision):
         assert right[confidence >= threshold].mean() >= precision
 
 
-def test_each_label_gets_a_threshold_of_its_own():
+def test_for_macro_f1_each_label_gets_a_threshold_of_its_own():
     scores = np.linspace(0, 1, 2000)[:, None] * [1, 1]
-    np.testing.assert_allclose(best_thresholds(scores, scores > [0.2, 0.7]), [0.2, 0.7], atol=0.02)
+    np.testing.assert_allclose(best_thresholds(scores, scores > [0.2, 0.7], "macro_f1"), [0.2, 0.7], atol=0.02)
 
 
-def test_vectors_line_up_with_the_vocabulary_and_extra_words_get_rows():
-    ids = {"cat": 2, "dog": FIRST_UNKNOWN + 9, "a-b": 0, "eel": FIRST_UNKNOWN + 5}
-    vectors = WordVectors(list(ids), np.arange(1, 9, dtype=np.float32).reshape(4, 2))
-    vocabulary = Vocabulary(["the", "cat"], np.array([3, 1]), 4)
-    lexicon = Lexicon.pretrained(vocabulary, vectors, lambda words: np.array([ids[w] for w in words]), 1, False, 0)
-    found = lexicon.vectors[lexicon.rows(tf.constant([0, ids["cat"], ids["dog"], ids["eel"], 1], tf.int64))]
-    assert found[:4].tolist() == [[0, 0], [1, 2], [3, 4], [0, 0]] and found[4].any()
-    assert "1 of the 2 training words, which make 25.0%" in lexicon.coverage
+@given(arrays(float, (6, 2), elements=st.sampled_from([0.1, 0.3, 0.5, 0.9])), arrays(bool, (6, 2)))
+def test_no_shared_threshold_gets_more_rows_wholly_right(scores, truth):
+    def rows_right(threshold):
+        return ((scores >= threshold) == truth).all(1).sum()
+
+    assert rows_right(best_thresholds(scores, truth, "accuracy")) == max(map(rows_right, [0, 0.2, 0.4, 0.7, 1]))
 
 
-@given(rows=st.lists(st.tuples(st.sets(st.integers(0, 9)), st.sampled_from("abc")), min_size=1), size=st.integers(1, 5))
-def test_reading_in_pieces_changes_neither_the_rows_nor_the_ngram_weights(rows, size):
-    table = pa.table(
-        {
-            "bag": pa.array([sorted(ids) for ids, _ in rows], pa.list_(pa.int32())),
-            "labels": [[label] for _, label in rows],
-            "weight": np.arange(1, len(rows) + 1, dtype=np.float32),
-        }
-    )
-    pieces = Rows(lambda _: (table[at : at + 3] for at in range(0, len(table), 3)), "abc")
-    whole = weigh_ngrams(pieces, "bag", "naive_bayes", 100)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rows_module, "POOL_BYTES", 0)
-        parts = weigh_ngrams(pieces, "bag", "naive_bayes", 100)
-        batches = list(pieces.batches(["bag"], size, True, np.random.default_rng(0)))
-    np.testing.assert_allclose(parts.weights[parts.keys.argsort()], whole.weights[whole.keys.argsort()], atol=1e-3)
-    seen = {
-        int(number) - 1: (set(ids), "abc"[label])
-        for batch in batches
-        for number, ids, label in zip(
-            batch["weight"], np.split(batch["bag"][0], batch["bag"][1][1:-1]), batch["labels"][0], strict=True
-        )
-    }
-    assert seen == dict(enumerate(rows))
+def test_an_exports_thresholds_are_the_best_for_the_chosen_metric():
+    random = np.random.default_rng(0)
+    logits = random.normal([0, -1, -3, -4], 1.5, (1, 4000, 4))
+    truth = random.random(logits[0].shape) < special.expit(logits[0])
+
+    def scores_under(metric):
+        task = Task.of(dict.fromkeys("abcd", 1), True, ClassifierSettings(metric=metric))
+        calibration = calibrate(logits, truth, task, None)
+        chosen = calibration.blend.scores(logits) >= calibration.label_thresholds
+        hits, marks = 2 * (chosen & truth).sum(0), chosen.sum(0) + truth.sum(0)
+        return (chosen == truth).all(1).mean(), hits.sum() / marks.sum(), (hits / marks).mean()
+
+    table = np.array([scores_under(metric) for metric in ("accuracy", "micro_f1", "macro_f1")])
+    assert table.argmax(0).tolist() == [0, 1, 2]

@@ -1,0 +1,64 @@
+"""Builds any model of the registry: afresh for training, or again around its saved weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import keras
+import numpy as np
+
+from ...config.sections.classifier import ClassifierSettings
+from .blueprint import Blueprint
+from .network import Network, SequenceNetwork
+from .networks.registry import find_model
+from .saved_network import SavedNetwork
+from .task import Task
+from .token_rows import TokenRows
+from .training.rows import LabelledRows
+
+
+@dataclass(frozen=True)
+class NetworkBuilder:
+    """Holds what all the networks of one run share: the task, and the features that the Transform made."""
+
+    task: Task
+    token_rows: TokenRows | None
+    ngram_features: Sequence[str]
+    seed: int
+
+    @property
+    def has_vectors(self) -> bool:
+        return self.token_rows is not None and self.token_rows.vectors is not None
+
+    def build(self, settings: ClassifierSettings, rows: LabelledRows) -> tuple[Network, Blueprint]:
+        """An untrained network for these training rows, and the blueprint that it was built from."""
+        blueprint = self._blueprint(settings)
+        if survey := find_model(settings.model).survey:
+            blueprint.statistics = survey(blueprint, rows)
+        return self._network(settings.model, blueprint), blueprint
+
+    def load(self, saved: SavedNetwork) -> Network:
+        blueprint = self._blueprint(saved.record.settings)
+        blueprint.statistics, values = saved.read_weights()
+        network = self._network(saved.record.settings.model, blueprint)
+        for variable, value in zip(network.state, values, strict=True):
+            variable.assign(value)
+        return network
+
+    def _blueprint(self, settings: ClassifierSettings) -> Blueprint:
+        entry = find_model(settings.model)
+        return Blueprint(
+            settings=entry.own_settings(settings),
+            recipe=entry.recipe.with_settings(settings, self.has_vectors),
+            token_rows=self.token_rows,
+            ngram_features=self.ngram_features,
+            outputs=self.task.outputs,
+            random=np.random.default_rng(self.seed),
+        )
+
+    def _network(self, name: str, blueprint: Blueprint) -> Network:
+        keras.utils.set_random_seed(self.seed)
+        built = find_model(name).build(blueprint)
+        if isinstance(built, Network):
+            return built
+        assert self.token_rows, "a Keras model reads token ids"
+        return SequenceNetwork(built, self.token_rows, blueprint.tables)

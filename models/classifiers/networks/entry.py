@@ -1,0 +1,84 @@
+"""What a model's file declares: its settings, the features that it reads, how it trains, and its builder."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, Self
+
+from ....config.section import Section
+from ....config.sections.classifier import ClassifierSettings, Embeddings, Optimizer
+
+if TYPE_CHECKING:
+    import keras
+
+    from ..blueprint import Blueprint, Statistics
+    from ..network import Network
+    from ..training.rows import LabelledRows
+
+USUAL_RATES = {"adam": 1e-3, "adamw": 1e-3, "rmsprop": 1e-3, "adagrad": 0.05, "adadelta": 1.0, "sgd": 0.5}
+"""For an optimiser that the user puts in place of a model's own, whose learning rate would not suit it."""
+
+ADAMW_WEIGHT_DECAY = 0.01
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a model trains unless the user says otherwise. Most fields stand for the setting of the same name."""
+
+    epochs: int = 20
+    patience: int = 3
+    batch_size: int = 50
+    optimizer: Optimizer = "adam"
+    learning_rate: float = 1e-3
+    warmup: float = 0
+    decay: bool = False
+    weight_decay: float = 0
+    clip_norm: float | None = None
+    dropout: float = 0.5
+    l2: float = 0
+    embedding_dropout: float = 0
+    embedding_dim: int = 64
+    embeddings: Embeddings = "random"
+    embeddings_with_vectors: Embeddings = "non_static"
+    """What `embeddings` is when the run has word vectors."""
+    hinge: bool = False
+    """Train for a margin, as an SVM does, in place of cross-entropy."""
+
+    def with_settings(self, settings: ClassifierSettings, has_vectors: bool) -> Self:
+        """This recipe, with whatever the user has set in place of the model's own values."""
+        changes: dict[str, Any] = {}
+        if has_vectors:
+            changes["embeddings"] = self.embeddings_with_vectors
+        if settings.optimizer and settings.optimizer != self.optimizer:
+            changes["learning_rate"] = USUAL_RATES[settings.optimizer]
+            if settings.optimizer == "adamw":
+                changes["weight_decay"] = ADAMW_WEIGHT_DECAY
+        changes |= settings.model_dump(include={field.name for field in fields(self)}, exclude_none=True)
+        return replace(self, **changes)
+
+
+@dataclass(frozen=True)
+class Reads:
+    """The features that a model needs from the Transform."""
+
+    tokenizer: str | None = "word"
+    """The tokeniser that it uses unless `text.tokenizer` names another. None if it reads no token ids."""
+    ngrams: bool = False
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    """One model, as the registry holds it."""
+
+    build: "Callable[[Blueprint], keras.Model | Network]"
+    """Makes the untrained model: as a rule, a Keras model from token ids [batch, time] to logits [batch, outputs]."""
+    settings: type[Section] = Section
+    """The keys of the `classifier` section that are this model's own. The builder finds them in the blueprint."""
+    reads: Reads = Reads()
+    recipe: Recipe = Recipe()
+    survey: "Callable[[Blueprint, LabelledRows], Statistics] | None" = None
+    """Gathers what the builder must know about the training rows. The result is saved with the weights."""
+    refits: bool = False
+    """The default of `classifier.refit`, for a model that is quick to train twice."""
+
+    def own_settings(self, settings: ClassifierSettings) -> Section:
+        return self.settings.model_validate(settings.model_dump(include=set(self.settings.model_fields)))

@@ -1,0 +1,79 @@
+"""Joins several networks' logits into one set of calibrated scores."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import optimize, special
+
+EQUAL_SHARES_PRIOR = 4.0
+"""How firmly a blend keeps to equal shares, which matters only with few validation rows."""
+
+LEAST_WEIGHT = 0.01
+
+
+@dataclass(frozen=True)
+class Blend:
+    """Scores are the softmax, or for multi-label data the sigmoid, of a weighted sum of logits.
+
+    With one network this is temperature scaling.
+    """
+
+    weights: np.ndarray
+    """[networks]."""
+    bias: np.ndarray
+    """[labels]; zero unless the data is multi-label."""
+    shares: np.ndarray
+    """[networks]: each one's part in the sum, allowing for the size of its logits."""
+    multi_label: bool
+    loss: float
+    """For each row that it was fitted on."""
+
+    @classmethod
+    def fit(cls, logits: np.ndarray, truth: np.ndarray, multi_label: bool) -> Self:
+        """The blend with the least cross-entropy, from logits [networks, rows, labels] and truth [rows, labels]."""
+        networks, rows, labels = logits.shape
+        # On one scale, equal weights mean equal shares.
+        spreads = logits.std(axis=1 if multi_label else 2).mean(axis=1) + 1e-6  # [networks]
+        scaled = (logits / spreads[:, None, None]).astype(float)
+        # Platt's softened targets keep the weights finite when every row is right.
+        targets = (truth * rows + (0.5 if multi_label else 1) / labels) / (rows + 1)
+
+        def unpack(parameters: np.ndarray) -> list[np.ndarray]:
+            """The networks' weights, a bias that all labels share, and each label's own."""
+            return np.split(parameters, [networks, networks + 1])
+
+        def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+            weights, shared_bias, own_biases = unpack(parameters)
+            blended = np.tensordot(weights, scaled, 1) + (shared_bias + own_biases) * multi_label  # [rows, labels]
+            loss, by_logit = _cross_entropy(blended, targets, multi_label)
+            unevenness = weights - weights.mean()
+            penalty = EQUAL_SHARES_PRIOR * unevenness @ unevenness + own_biases @ own_biases / 2
+            by_weight = np.tensordot(scaled, by_logit, 2) + 2 * EQUAL_SHARES_PRIOR * unevenness
+            by_label = by_logit.sum(axis=0) * multi_label
+            return loss + penalty, np.concatenate([by_weight, [by_label.sum()], by_label + own_biases])
+
+        start = np.append(np.full(networks, 1 / networks), np.zeros(1 + labels))
+        bounds = [(LEAST_WEIGHT, None)] * networks + [(None, None)] * (1 + labels)
+        found = optimize.minimize(loss_and_gradient, start, jac=True, bounds=bounds)
+        weights, shared_bias, own_biases = unpack(found.x)
+        return cls(
+            weights=(weights / spreads).astype(np.float32),
+            bias=(shared_bias + own_biases).astype(np.float32),
+            shares=weights / weights.sum(),
+            multi_label=multi_label,
+            loss=found.fun / rows,
+        )
+
+    def scores(self, logits: np.ndarray) -> np.ndarray:
+        """Logits [networks, rows, labels] to scores [rows, labels]."""
+        blended = np.tensordot(self.weights, logits, 1) + self.bias
+        return special.expit(blended) if self.multi_label else special.softmax(blended, axis=1)
+
+
+def _cross_entropy(logits: np.ndarray, targets: np.ndarray, multi_label: bool) -> tuple[float, np.ndarray]:
+    """The summed loss, and its gradient by each logit [rows, labels]."""
+    if multi_label:
+        return (np.logaddexp(0, logits) - targets * logits).sum(), special.expit(logits) - targets
+    log_scores = special.log_softmax(logits, axis=1)
+    return -(targets * log_scores).sum(), np.exp(log_scores) * targets.sum(axis=1, keepdims=True) - targets

@@ -1,0 +1,35 @@
+"""Finds the settings that the user has changed to no effect, such as `classifier.filters` for a model without any."""
+
+from collections.abc import Sequence
+
+from ...config.nodes import ClassifierTrainerConfig
+from ...config.section import Section
+from ...transforms.plan import FeaturePlan
+from .networks.registry import find_model
+from .saved_network import NetworkRecord
+
+ENSEMBLE_SETTINGS = {"model", "refit", "metric", "class_weights", "target_precision"}
+"""The keys of the `classifier` section that act on the networks together."""
+
+
+def unused_settings(
+    config: ClassifierTrainerConfig, plan: FeaturePlan, tried: Sequence[NetworkRecord], has_vectors: bool
+) -> list[str]:
+    """Their full names, given the networks that the run has trained."""
+    used_classifier = ENSEMBLE_SETTINGS.union(*(record.used_settings for record in tried))
+    reads = [find_model(record.settings.model).reads for record in tried]
+    used_text = set()
+    if any(own.tokenizer for own in reads):
+        used_text |= {"tokenizer", "max_length", *plan.tokenizer.used_settings}
+    if any(own.ngrams for own in reads):
+        used_text |= {"lowercase", "word_ngrams", "char_ngrams"}
+    unused = {
+        "classifier": _changed(config.classifier) - used_classifier,
+        "text": _changed(plan.text) - used_text,
+        "vectors": set() if has_vectors else _changed(config.vectors),
+    }
+    return [f"{section}.{key}" for section, keys in unused.items() for key in sorted(keys)]
+
+
+def _changed(section: Section) -> set[str]:
+    return set(section.model_dump(exclude_defaults=True))

@@ -1,0 +1,50 @@
+"""A finished Transform graph, as a function from raw texts to the features that are stored and that networks read."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import tensorflow as tf
+import tensorflow_transform as tft
+
+TEXTS_SPEC = tf.TensorSpec([None], tf.string)
+WORDS_PER_CALL = 4096
+
+FeatureFunction = Callable[[tf.Tensor], Mapping[str, tf.RaggedTensor]]
+"""Texts [batch] to features, each [batch, None]."""
+
+
+class FeatureGraph:
+    def __init__(self, transform_graph: str, pad_ids: Mapping[str, int]) -> None:
+        """`pad_ids` names each feature that the graph pads."""
+        self.layer = tft.TFTransformOutput(transform_graph).transform_features_layer()
+        self._pad_ids = pad_ids
+
+    def __call__(self, texts: tf.Tensor) -> dict[str, tf.RaggedTensor]:
+        """Texts [batch] to features [batch, None], without their padding."""
+        features = self.layer({"text": texts})
+        return features | {name: _without_padding(features[name], pad_id) for name, pad_id in self._pad_ids.items()}
+
+    def word_ids(self, words: Sequence[str]) -> np.ndarray:
+        """The word tokeniser's id of each word, or 0 for one that it would split."""
+        first_two = tf.function(lambda texts: self.layer({"text": texts})["word"][:, :2], [TEXTS_SPEC], autograph=False)
+        starts = range(0, len(words) + 1, WORDS_PER_CALL)
+        ids = np.concatenate([first_two(tf.constant(words[at : at + WORDS_PER_CALL], tf.string)) for at in starts])
+        has_second_token = ids[:, 1:].any(axis=1)
+        return np.where(has_second_token, 0, ids[:, 0])
+
+
+def with_features(batch: pa.RecordBatch, features_of: FeatureFunction, wide: Sequence[str] = ()) -> pa.RecordBatch:
+    """The rows with a list column for each feature in place of their text. Only the `wide` ones need 64 bits."""
+    texts = tf.constant(batch["text"].cast(pa.binary()).to_numpy(zero_copy_only=False), tf.string)
+    for name, ids in features_of(texts).items():
+        values = ids.values.numpy().astype(np.int64 if name in wide else np.int32, copy=False)
+        batch = batch.append_column(name, pa.ListArray.from_arrays(ids.row_splits.numpy(), values))
+    return batch.drop_columns(["text"])
+
+
+def _without_padding(ids: tf.Tensor, pad_id: int) -> tf.RaggedTensor:
+    """[batch, max_length] to [batch, None]."""
+    is_token = ids != pad_id
+    splits = tf.pad(tf.cumsum(tf.math.count_nonzero(is_token, axis=1)), [[1, 0]])
+    return tf.RaggedTensor.from_row_splits(tf.gather_nd(ids, tf.where(is_token)), splits, validate=False)

@@ -1,0 +1,32 @@
+"""A batch of raw texts, and the forms of it that tokenisers and n-grams start from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import tensorflow as tf
+
+from .words import split_tidy_text, tidy_text
+
+
+@dataclass
+class TextBatch:
+    """Each form is made on first use, so that a graph holds it once however many features need it."""
+
+    raw: tf.Tensor
+    """Strings [batch]."""
+    lowercase: bool
+
+    @cached_property
+    def tidy(self) -> tf.Tensor:
+        """Strings [batch], normalised and with plain spaces."""
+        return tidy_text(self.raw, self.lowercase)
+
+    @cached_property
+    def words(self) -> tf.RaggedTensor:
+        """Strings [batch, None]."""
+        return split_tidy_text(self.tidy)
+
+    @cached_property
+    def hashes(self) -> tf.Tensor:
+        """int64 [batch], equal for copies of a text."""
+        return tf.strings.to_hash_bucket_fast(self.tidy, 2**62)
