@@ -1,9 +1,11 @@
 """Sources that are not local files: S3 on a loopback server, and a data set of our own in TFDS."""
 
+import functools
 import io
 import os
 
 import boto3
+import botocore.session
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -38,6 +40,8 @@ def bucket(monkeypatch):
     }
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
+    # Beam makes a session for every call, and each would parse boto's descriptions of S3 again.
+    monkeypatch.setattr(botocore.session, "create_loader", functools.cache(botocore.session.create_loader))
     yield boto3.resource("s3").create_bucket(Bucket="texts")
     server.stop()
 
