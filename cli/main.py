@@ -16,6 +16,7 @@ from .building.init import init
 from .building.train import train
 from .operating import kubeflow
 from .operating.clean import clean
+from .operating.repair import repair
 from .operating.rollback import rollback
 from .operating.runs import runs
 from .operating.serve import serve
@@ -35,8 +36,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-VERBS = (demo, train, embed, predict, evaluate, explain, audit, neighbors, analogy, runs, rollback, clean, serve, init)
-for verb in VERBS:
+BUILDING = (demo, train, embed, init)
+QUERYING = (predict, evaluate, explain, audit, neighbors, analogy)
+OPERATING = (runs, rollback, clean, repair, serve)
+for verb in (*BUILDING, *QUERYING, *OPERATING):
     app.command()(verb)
 app.add_typer(kubeflow.app, name="kubeflow")
 

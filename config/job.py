@@ -35,6 +35,12 @@ class Job(Section):
         return self.verb == "embed" or self.vectors == WORD2VEC or self.corpus is not None
 
     @property
+    def own_module(self) -> str | None:
+        """The module of the user's own model, if the job trains one."""
+        module, colon, _ = self.settings.classifier.model.partition(":")
+        return module if colon and self.verb == "train" else None
+
+    @property
     def sources(self) -> dict[str, str]:
         """The paths and addresses that the job reads, by the name of their field."""
         named = {name: getattr(self, name) for name in ("data", "test", "validation", "corpus", "vectors")}

@@ -13,6 +13,14 @@ NAMED_VALUE = re.compile(r"""(?=(?:^|[^\w.-])([\w.-]+)["']?\s*[=:]\s*["']?([^\s"
 """`name=value` or `"name": "value"`. It is a lookahead, so that it also finds pairs inside another's value."""
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 
+HARMLESS_OPTION = re.compile(
+    r"--(runner|direct_\w+|\w*(parallelism|num_workers)|(job|artifact)_endpoint|(flink|spark)_(master|master_url|version)"
+    r"|environment_type|sdk_container_image|setup_file|requirements_file|extra_packages?|project|region|\w+_location"
+    r"|machine_type|s3_(endpoint_url|region_name))"
+)
+"""The Beam options that are known to take no credential."""
+HIDDEN = "***"
+
 
 def expand_variables(options: Sequence[str]) -> list[str]:
     """Replace each `${NAME}` with that environment variable."""
@@ -49,8 +57,22 @@ def find_secrets(options: Sequence[str]) -> list[str]:
     return sorted(found - {"", "true", "false"}, key=len, reverse=True)
 
 
+def without_credentials(options: Sequence[str]) -> list[str]:
+    """Beam options that are safe to store. Any value may be a credential, so only `${NAME}` and harmless ones stay."""
+    safe, name = [], ""
+    for option in options:
+        if option.startswith("--"):
+            name, equals, value = option.partition("=")
+            start = name + equals
+        else:  # the value of the option before
+            start, value = "", option
+        is_harmless = HARMLESS_OPTION.fullmatch(name) and not re.search("[@?]", value) and not find_secrets([value])
+        safe.append(option if is_harmless or not VARIABLE.sub("", value) else start + HIDDEN)
+    return safe
+
+
 def redact(text: str, secrets: Sequence[str]) -> str:
     """Hide each secret. Give the longest first, as the functions above do, since one may contain another."""
     for secret in secrets:
-        text = text.replace(secret, "***")
+        text = text.replace(secret, HIDDEN)
     return text

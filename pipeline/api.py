@@ -13,6 +13,7 @@ from ..formats import durable
 from .result import Result
 from .runner.local import Listener, run_job
 from .settings import read_settings
+from .workspace import privacy
 from .workspace.layout import Workspace
 
 if TYPE_CHECKING:
@@ -83,10 +84,13 @@ def tfx_pipeline(job: Job, run_id: str) -> "Pipeline":
     """The job's TFX pipeline, for a runner of your choice. Build it anew for each run, with a new `run_id`."""
     from . import preflight
     from .graph import build_pipeline
+    from .runner.prepare import prepare_for_any_runner
 
     preflight.check(job)
     Workspace.create(job.out)
-    return build_pipeline(job, run_id)
+    pipeline = build_pipeline(job, run_id)
+    prepare_for_any_runner(job, pipeline)
+    return pipeline
 
 
 def _as_path(source: Source, out: Path) -> str:
@@ -99,7 +103,9 @@ def _as_path(source: Source, out: Path) -> str:
         raise InputError(
             f"The data frame cannot be stored: {error}. Give each column one type, as with astype(str)."
         ) from None
-    path = Workspace.create(out).inputs / f"{hashlib.sha256(content).hexdigest()[:16]}.parquet"
+    workspace = Workspace.create(out)
+    privacy.restrict_workspace(workspace, privacy.presumed_readers([workspace.root]))
+    path = workspace.inputs / f"{hashlib.sha256(content).hexdigest()[:16]}.parquet"
     path.parent.mkdir(parents=True, exist_ok=True)
     durable.write_bytes(path, content)
     return str(path)

@@ -8,6 +8,7 @@ from ..components.io.worker_store import WorkerStore
 from ..config.secrets import VARIABLE
 from ..formats.storage import is_remote
 from .workspace.layout import Workspace
+from .workspace.request import is_local
 
 OWN_WORKER_CODE = ("--sdk_container_image", "--setup_file", "--requirements_file", "--extra_package")
 
@@ -30,13 +31,21 @@ def worker_store_options(workspace: Workspace, artifact_root: str | None) -> lis
     """The options that tell each step of the workspace's own folder under `runtime.artifact_root`."""
     if not artifact_root:
         return []
-    store = f"{seen_from_anywhere(artifact_root).rstrip('/')}/{workspace.identity}"
-    return WorkerStore(str(workspace.root), store).beam_args()
+    return WorkerStore(str(workspace.root), _store_address(workspace, artifact_root)).beam_args()
+
+
+def shared_folder(workspace: Workspace, artifact_root: str | None) -> Path | None:
+    """The workspace's own folder under `runtime.artifact_root`, if that is a local one."""
+    return Path(_store_address(workspace, artifact_root)) if artifact_root and not is_remote(artifact_root) else None
+
+
+def _store_address(workspace: Workspace, artifact_root: str) -> str:
+    return f"{seen_from_anywhere(artifact_root).rstrip('/')}/{workspace.identity}"
 
 
 def seen_from_anywhere(source: str) -> str:
     """Make a local path absolute, for a reader with another working folder. An address stays as it is."""
-    return source if is_remote(source) or source.startswith("tfds:") else str(Path(source).expanduser().absolute())
+    return str(Path(source).expanduser().absolute()) if is_local(source) else source
 
 
 def with_variables(option: str) -> str | placeholder.Placeholder:

@@ -1,6 +1,6 @@
 """The TFX pipeline of a job, declared once for every runner."""
 
-import importlib.util
+import contextlib
 import json
 from collections.abc import Collection
 from pathlib import Path
@@ -10,7 +10,6 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 from tfx.components.trainer.component import Trainer
 from tfx.dsl.components.base.base_node import BaseNode
-from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.orchestration import metadata
 from tfx.orchestration.pipeline import Pipeline
 from tfx.proto import trainer_pb2
@@ -18,13 +17,13 @@ from tfx.types import BaseChannel
 
 from ..components.corpus_ingest import CorpusIngest
 from ..components.evaluator import Evaluator
-from ..components.io import ingest_executors
+from ..components.io.executors import executor_spec
 from ..components.pusher import Pusher
 from ..components.text_ingest import TextIngest
 from ..components.transform import CorpusTransform, TextTransform
 from ..components.vector_evaluator import VectorEvaluator
 from ..components.vector_ingest import VectorIngest
-from ..config.job import Job
+from ..config.job import WORD2VEC, Job
 from ..config.nodes import (
     ClassifierTrainerConfig,
     CorpusTransformConfig,
@@ -34,19 +33,32 @@ from ..config.nodes import (
 )
 from ..config.secrets import expand_variables
 from ..config.sections.word2vec import GATE_KEYS
+from ..formats.records.manifest import Manifest
 from ..formats.sources import fingerprint
 from ..models.classifiers.networks.registry import features_read_by
+from ..serving.store import Store
 from .beam_options import beam_options, names_runner, seen_from_anywhere, with_variables, worker_store_options
 from .code_digest import code_digest
 from .preflight import vector_file
 from .workspace.history import PIPELINE_NAME
 from .workspace.layout import Workspace
+from .workspace.request import RunRequest
 
-LABELLED_DATA_KEYS = {"id_column", "group_column", "time_column", "weight_column", "validation_share", "test_share"}
+LABELLED_DATA_KEYS = {
+    "id_column",
+    "group_column",
+    "time_column",
+    "weight_column",
+    "validation_share",
+    "test_share",
+    "label_map",
+}
+"""The `data` settings that mean nothing for a corpus."""
+Outputs = dict[str, BaseChannel]
 
 
 def build_pipeline(job: Job, run_id: str, steps: Collection[str] | None = None) -> Pipeline:
-    """Build it anew for each run: it holds digests of the input files, and `run_id` keeps the verdict uncached.
+    """The pipeline for one run of a job. It holds digests of the input files, and `run_id` keeps the verdict uncached.
 
     Given `steps`, only the files of those steps are read, and no other step may be run.
     """
@@ -66,90 +78,68 @@ def build_pipeline(job: Job, run_id: str, steps: Collection[str] | None = None) 
 
 
 def step_names(job: Job) -> list[str]:
-    """In the order that they run in. It opens no file, so the data and the workspace may be on another machine."""
+    """A job's steps in the order that they run in. It opens no file, so the job may be for another machine."""
     return [node.id for node in _Graph(job, "", steps=()).nodes]
 
 
 class _Graph:
-    """Each node is given only the settings that it reads, as they are its cache key."""
+    """Declares a job's nodes. Each is given only the settings that it reads, as they decide whether it is reused."""
 
     def __init__(self, job: Job, run_id: str, steps: Collection[str] | None) -> None:
-        if names_runner(job.settings.runtime.beam_args):
+        self.settings, self.workspace, self.steps = job.settings, Workspace(job.out), steps
+        self.request = RunRequest.of(job).model_dump_json() if self._will_run("pusher") else "{}"
+        if names_runner(job.settings.runtime.beam_args):  # its workers have a working folder of their own
             job = job.model_copy(update={name: seen_from_anywhere(path) for name, path in job.sources.items()})
-        self.job, self.settings, self.workspace, self.steps = job, job.settings, Workspace(job.out), steps
-        self.release = {"workspace": str(self.workspace.root), "run_id": run_id}
+        self.job = job
+        self.this_run = {"workspace": str(self.workspace.root), "run_id": run_id}
+        """The parameters of the nodes that look at what is served, and so must never be reused."""
         self.nodes: list[BaseNode] = []
-        self.embed() if job.verb == "embed" else self.train()
+        if job.verb == "embed":
+            self._declare_embed()
+        else:
+            self._declare_train()
 
-    def embed(self) -> None:
-        model = self._word2vec(self._corpus(self.job.data))
-        evaluator = VectorEvaluator(model=model, settings=self.settings.word2vec.model_dump_json(), **self.release)
-        self._push(model, self._add("evaluator", evaluator)["blessing"])
+    def _declare_embed(self) -> None:
+        model = self._word2vec(self._corpus_ingest(self.job.data))
+        settings = self.settings.word2vec.model_dump_json()
+        self._gate(model, VectorEvaluator(model=model, settings=settings, **self.this_run))
 
-    def train(self) -> None:
-        job, settings = self.job, self.settings
-        sources = {name: source for name in ("data", "test", "validation") if (source := getattr(job, name))}
-        ingest = TextIngest(
-            **sources,
-            settings=settings.data.model_dump_json(exclude={"id_column"}),
-            keep_columns=json.dumps(settings.gate.columns),
-            fingerprint=self._fingerprint("text_ingest", *sources.values()),
-        )
-        texts = self._add("text_ingest", ingest)
-        reads = features_read_by(settings.classifier.model)
-        tokenizer = "word" if job.vectors or job.corpus else settings.text.tokenizer or reads.tokenizer or "word"
-        transform_config = TextTransformConfig(
-            text=settings.text, tokenizer=tokenizer, ngrams=reads.ngrams, code=code_digest("components.transform")
-        )
-        features = self._add("transform", TextTransform(texts["examples"], texts["schema"], transform_config))
+    def _declare_train(self) -> None:
+        job = self.job
+        texts = self._text_ingest()
+        features = self._text_transform(texts)
         vectors = None
         if job.trains_vectors:
-            vectors = self._word2vec(self._corpus(job.corpus) if job.corpus else texts)
+            vectors = self._word2vec(self._corpus_ingest(job.corpus) if job.corpus else texts)
         elif job.vectors:
-            vectors = self._vector_file(job.vectors, features["transform_graph"])
-        config = ClassifierTrainerConfig(
-            classifier=settings.classifier,
-            vectors=settings.vectors,
-            code=code_digest("components.classifier_trainer", also=self._own_model()),
-            **self._trainer_runtime(),
+            vectors = self._vector_ingest(job.vectors, features["transform_graph"])
+        model = self._classifier(features, vectors)
+        settings, recipe = self.settings.gate.model_dump_json(), json.dumps(self._recipe())
+        self._gate(model, Evaluator(texts["examples"], model, settings=settings, recipe=recipe, **self.this_run))
+
+    def _text_ingest(self) -> Outputs:
+        sources = {name: path for name, path in self.job.sources.items() if name in ("data", "test", "validation")}
+        ingest = TextIngest(
+            **sources,
+            settings=self.settings.data.model_dump_json(exclude={"id_column"}),
+            keep_columns=json.dumps(self.settings.gate.columns),
+            served_labels=json.dumps(self._served_labels()),
+            fingerprint=self._fingerprint("text_ingest", *sources.values()),
         )
-        model = self._train("classifier_trainer", features, "validation", config, vectors)
-        evaluator = Evaluator(texts["examples"], model, settings=settings.gate.model_dump_json(), **self.release)
-        self._push(model, self._add("evaluator", evaluator)["blessing"])
+        outputs = self._add_reusable("text_ingest", ingest)
+        # Only for TFX's cache key, in which a relative path would otherwise stand for a file in any folder.
+        ingest.executor_spec.add_extra_flags([f"--working_folder={str(Path.cwd())!a}"])
+        return outputs
 
-    def _add(self, name: str, node: BaseNode) -> dict[str, BaseChannel]:
-        if self.settings.runtime.artifact_root and (executor := ingest_executors.EXECUTORS.get(type(node))):
-            node.executor_spec = BeamExecutorSpec(executor)
-        self.nodes.append(node.with_id(name))
-        return node.outputs
-
-    def _will_run(self, name: str) -> bool:
-        return self.steps is None or name in self.steps
-
-    def _fingerprint(self, name: str, *sources: str) -> str:
-        contents = map(fingerprint, sources) if self._will_run(name) else []
-        return " ".join([code_digest(f"components.{name}"), *contents])
-
-    def _corpus(self, source: str) -> dict[str, BaseChannel]:
-        settings = self.settings.data.model_dump_json(exclude=LABELLED_DATA_KEYS)
-        key = self._fingerprint("corpus_ingest", source)
-        return self._add("corpus_ingest", CorpusIngest(corpus=source, settings=settings, fingerprint=key))
-
-    def _word2vec(self, corpus: dict[str, BaseChannel]) -> BaseChannel:
-        word2vec, lowercase = self.settings.word2vec, self.settings.text.lowercase
-        transform_config = CorpusTransformConfig(
-            lowercase=lowercase, min_count=word2vec.min_count, code=code_digest("components.transform")
+    def _corpus_ingest(self, source: str) -> Outputs:
+        ingest = CorpusIngest(
+            corpus=source,
+            settings=self.settings.data.model_dump_json(exclude=LABELLED_DATA_KEYS),
+            fingerprint=self._fingerprint("corpus_ingest", source),
         )
-        ids = self._add("corpus_transform", CorpusTransform(corpus["examples"], corpus["schema"], transform_config))
-        config = Word2VecTrainerConfig(
-            word2vec=word2vec.model_dump(exclude=GATE_KEYS),
-            lowercase=lowercase,
-            code=code_digest("components.word2vec_trainer"),
-            **self._trainer_runtime(),
-        )
-        return self._train("word2vec_trainer", ids, "train", config)
+        return self._add_reusable("corpus_ingest", ingest)
 
-    def _vector_file(self, vectors: str, transform_graph: BaseChannel) -> BaseChannel:
+    def _vector_ingest(self, vectors: str, transform_graph: BaseChannel) -> BaseChannel:
         path = vector_file(vectors) if self._will_run("vector_ingest") else vectors
         ingest = VectorIngest(
             transform_graph=transform_graph,
@@ -158,16 +148,46 @@ class _Graph:
             lowercase=self.settings.text.lowercase,
             fingerprint=self._fingerprint("vector_ingest", path),
         )
-        return self._add("vector_ingest", ingest)["vectors"]
+        return self._add_reusable("vector_ingest", ingest)["vectors"]
 
-    def _train(
-        self,
-        name: str,
-        transform: dict[str, BaseChannel],
-        eval_split: str,
-        config: TrainerConfig,
-        vectors: BaseChannel | None = None,
+    def _text_transform(self, texts: Outputs) -> Outputs:
+        job, settings = self.job, self.settings
+        reads = features_read_by(settings.classifier.model)
+        tokenizer = "word" if job.vectors or job.corpus else settings.text.tokenizer or reads.tokenizer or "word"
+        config = TextTransformConfig(
+            text=settings.text, tokenizer=tokenizer, ngrams=reads.ngrams, code=code_digest("components.transform")
+        )
+        return self._add_reusable("transform", TextTransform(texts["examples"], texts["schema"], config))
+
+    def _classifier(self, features: Outputs, vectors: BaseChannel | None) -> BaseChannel:
+        own_module = self.job.own_module if self._will_run("classifier_trainer") else None
+        config = ClassifierTrainerConfig(
+            classifier=self.settings.classifier,
+            vectors=self.settings.vectors,
+            code=code_digest("components.classifier_trainer", own_module=own_module),
+            **self._trainer_runtime(),
+        )
+        return self._trainer("classifier_trainer", features, "validation", config, vectors)
+
+    def _word2vec(self, corpus: Outputs) -> BaseChannel:
+        word2vec, lowercase = self.settings.word2vec, self.settings.text.lowercase
+        transform_config = CorpusTransformConfig(
+            lowercase=lowercase, min_count=word2vec.min_count, code=code_digest("components.transform")
+        )
+        transform = CorpusTransform(corpus["examples"], corpus["schema"], transform_config)
+        word_ids = self._add_reusable("corpus_transform", transform)
+        config = Word2VecTrainerConfig(
+            word2vec=word2vec.model_dump(exclude=GATE_KEYS),
+            lowercase=lowercase,
+            code=code_digest("components.word2vec_trainer"),
+            **self._trainer_runtime(),
+        )
+        return self._trainer("word2vec_trainer", word_ids, "train", config)
+
+    def _trainer(
+        self, name: str, transform: Outputs, eval_split: str, config: TrainerConfig, vectors: BaseChannel | None = None
     ) -> BaseChannel:
+        """TFX's Trainer, with the `run_fn` of the module of this name."""
         trainer = Trainer(
             examples=transform["transformed_examples"],
             transform_graph=transform["transform_graph"],
@@ -177,7 +197,28 @@ class _Graph:
             eval_args=trainer_pb2.EvalArgs(splits=[eval_split]),
             custom_config=config.as_custom_config(),
         )
-        return self._add(name, trainer)["model"]
+        return self._add_reusable(name, trainer)["model"]
+
+    def _gate(self, model: BaseChannel, evaluator: BaseNode) -> None:
+        """End the graph: judge the model, and publish it if it is blessed."""
+        flags = {"force": self.job.force, "push": self.job.push}
+        pusher = Pusher(
+            model=model, blessing=evaluator.outputs["blessing"], request=self.request, **flags, **self.this_run
+        )
+        self.nodes += [evaluator.with_id("evaluator"), pusher.with_id("pusher")]
+
+    def _add_reusable(self, name: str, node: BaseNode) -> Outputs:
+        node.executor_spec = executor_spec(type(node))
+        self.nodes.append(node.with_id(name))
+        return node.outputs
+
+    def _will_run(self, name: str) -> bool:
+        return self.steps is None or name in self.steps
+
+    def _fingerprint(self, name: str, *sources: str) -> str:
+        """Digests of an ingest node's code and then of each source's content, separated by spaces."""
+        contents = map(fingerprint, sources) if self._will_run(name) else []
+        return " ".join([code_digest(f"components.{name}"), *contents])
 
     def _trainer_runtime(self) -> dict[str, Any]:
         """The fields that both kinds of Trainer take."""
@@ -188,12 +229,26 @@ class _Graph:
             "checkpoints": self.workspace.checkpoints,
         }
 
-    def _own_model(self) -> Path | None:
-        module, colon, _ = self.settings.classifier.model.partition(":")
-        spec = importlib.util.find_spec(module) if colon and self._will_run("classifier_trainer") else None
-        return Path(spec.origin) if spec and spec.origin else None
+    def _served_labels(self) -> list[str]:
+        """The labels whose spelling must stay. A served version that cannot be read is left for the gate to report."""
+        if self._will_run("text_ingest") and (served := Store(self.workspace.root, "classifier").served()):
+            with contextlib.suppress(OSError, ValueError):
+                return Manifest.read(served.path).labels
+        return []
 
-    def _push(self, model: BaseChannel, blessing: BaseChannel) -> None:
-        request = json.dumps({"verb": self.job.verb, "data": self.job.data, "settings": self.settings.changed()})
-        options = {"force": self.job.force, "push": self.job.push, "request": request}
-        self._add("pusher", Pusher(model=model, blessing=blessing, **self.release, **options))
+    def _recipe(self) -> dict[str, Any]:
+        """What shapes the classifier but is not in its manifest, so that the gate can name a change to it."""
+        job, settings = self.job, self.settings
+        recipe: dict[str, Any] = {}
+        if settings.data.weight_column:
+            recipe["data.weight_column"] = settings.data.weight_column
+        if job.trains_vectors:
+            recipe["vectors"] = WORD2VEC
+            changed = settings.word2vec.model_dump(mode="json", exclude_defaults=True, exclude=GATE_KEYS)
+            recipe |= {f"word2vec.{key}": value for key, value in changed.items()}
+        elif job.vectors and self._will_run("evaluator"):  # a folder's own name would change when it is moved
+            recipe["vectors"] = "published embeddings" if Path(job.vectors).is_dir() else Path(job.vectors).name
+        if "vectors" in recipe:
+            changed = settings.vectors.model_dump(mode="json", exclude_defaults=True)
+            recipe |= {f"vectors.{key}": value for key, value in changed.items()}
+        return recipe

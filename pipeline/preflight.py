@@ -25,7 +25,7 @@ def check(job: Job) -> None:
         read_word_tests(job.settings.word2vec)
     else:
         _check_training_sources(job)
-        _check_own_model_exists(job.settings.classifier.model)
+        _check_own_model_exists(job.own_module)
 
 
 def check_request(job: Job) -> None:
@@ -55,9 +55,8 @@ def _check_training_sources(job: Job) -> None:
         check_vector_file(vector_file(job.vectors), job.settings.vectors)
 
 
-def _check_own_model_exists(model: str) -> None:
-    module, colon, _ = model.partition(":")
-    if colon and not importlib.util.find_spec(module.partition(".")[0]):
+def _check_own_model_exists(module: str | None) -> None:
+    if module and not importlib.util.find_spec(module.partition(".")[0]):
         raise InputError(f"Cannot find the module {module} of classifier.model. Put its folder on PYTHONPATH.")
 
 

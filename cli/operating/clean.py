@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from ...pipeline.workspace.layout import Workspace
+from ...serving.store import write_server_configs
 from .. import options
 from ..output import print_json, quiet_frameworks, say
 
@@ -21,6 +22,7 @@ def clean(
         from ...pipeline.workspace import clean as cleaning
 
         freed = cleaning.clean(workspace, keep)
+        write_server_configs(workspace.root)
     if as_json:
         print_json({"freed_bytes": freed})
     else:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from ...config.errors import InputError
 from ...formats.records.manifest import Kind
 from ...pipeline.workspace.layout import Workspace
-from ...serving.store import KINDS, Store
+from ...serving.store import KINDS, Store, write_server_configs
 from .. import options
 from ..output import command, print_json, say
 
@@ -23,22 +23,30 @@ def rollback(
     if release and version is not None:
         raise InputError("Give either a version to restore or --release.")
     workspace = Workspace.open(folder)
-    stores = [Store(workspace.root, kind) for kind in ([model] if model else KINDS)]
     with workspace.lock():
-        store = next((one for one in stores if (one.held if release else one.served())), stores[0])
+        store = _choose_store(workspace, model, release)
         was_held = store.held
-        store.release() if release else store.rollback(version)
+        if release:
+            store.release()
+        else:
+            store.rollback(version)
+        write_server_configs(workspace.root)
     served = store.served()
     if as_json:
-        where = (
-            {"version": served.number, "model_dir": str(served.path), "restored_from": served.record.restored_from}
-            if served
-            else {}
-        )
-        print_json({"model": store.kind, "held": store.held, **where})
+        state: dict[str, object] = {"model": store.kind, "held": store.held}
+        if served:
+            state.update(version=served.number, model_dir=str(served.path), restored_from=served.record.restored_from)
+        print_json(state)
     elif release:
         say(f"Released the {store.kind}: the next run may publish." if was_held else "No rollback was being held.")
     elif served:
         copy = f", as version {served.number}" if served.origin != served.number else ""
         say(f"Serving {store.kind} version {served.origin} again{copy}. Runs will judge but not publish until:")
         say(f"  {command('rollback', folder, '--release', '--model', store.kind)}")
+
+
+def _choose_store(workspace: Workspace, model: Kind | None, release: bool) -> Store:
+    """The store of the model that was named, or else the first that has something to release or to roll back."""
+    stores = [Store(workspace.root, kind) for kind in ([model] if model else KINDS)]
+    candidates = [store for store in stores if (store.held if release else store.served())]
+    return (candidates or stores)[0]

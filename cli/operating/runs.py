@@ -3,67 +3,84 @@
 from typing import TYPE_CHECKING, Any
 
 from ...pipeline.workspace.layout import Workspace
-from ...serving.store import KINDS, Store
+from ...serving.store import KINDS, Store, server_config_is_stale
 from .. import options
-from ..output import describe_metrics, print_json, print_table, quiet_frameworks, say
+from ..output import command, describe_metrics, print_json, print_table, quiet_frameworks, say
 
 if TYPE_CHECKING:
     from ...pipeline.workspace.history import Run
 
+REQUEST_FIELDS = ("data", "test", "validation", "vectors", "corpus", "force", "push", "textmill_version")
+EXPLAINED_RUNS = 5
+SHOWN_SCORES = 2
+
 
 def runs(folder: options.WorkspaceDir, as_json: options.Json = False, verbose: options.Verbose = False) -> None:
-    """List each run with its data, settings, scores and verdict, and say what is served."""
+    """List each run with its scores, its verdict and the command that repeats it, and say what is served."""
     workspace = Workspace.open(folder)
     with quiet_frameworks(verbose):
         from ...pipeline.workspace.history import History
 
-        listed = [_summary(run) for run in History(workspace).runs()]
-    stores = [Store(workspace.root, kind) for kind in KINDS]
-    served = {
-        store.kind: {"version": version.number, "restored_from": version.record.restored_from, "held": store.held}
-        for store in stores
-        if (version := store.served())
-    }
+        summaries = [_summary(run, workspace) for run in History(workspace).runs()]
+    served = _served(workspace)
     if as_json:
-        print_json({"runs": listed, "served": served})
+        print_json({"runs": summaries, "served": served})
         return
-    print_table(["run", "verb", "data", "verdict", "served", "scores", "settings"], map(_cells, listed))
-    for run in listed[-5:]:
-        for reason in run["reasons"]:
-            say(f"{run['run_id']}: {reason}", "dim")
+    _print_runs(summaries)
     for kind, state in served.items():
         restored = f", restored from version {state['restored_from']}" if state["restored_from"] else ""
-        say(f"Serving {kind} version {state['version']}{restored}{', held by a rollback' if state['held'] else ''}.")
+        held = ", held by a rollback" if state["held"] else ""
+        say(f"Serving {kind} version {state['version']}{restored}{held}.")
+    if server_config_is_stale(workspace.root):
+        say(f"serving/models.config is not for this folder. To rewrite it: {command('repair', folder)}")
 
 
-def _summary(run: "Run") -> dict[str, Any]:
-    verdict = run.verdict
+def _summary(run: "Run", workspace: Workspace) -> dict[str, Any]:
+    """A run as `--json` gives it."""
+    verdict, request = run.verdict, run.request
     return {
         "run_id": run.id,
         "started": run.started.isoformat(timespec="seconds"),
         "verb": run.verb,
-        "data": run.request.get("data"),
+        **{name: getattr(request, name) if request else None for name in REQUEST_FIELDS},
         "data_digest": run.data_digest,
-        "settings": run.request.get("settings", {}),
+        "settings": request.settings if request else {},
+        "command": request.command(workspace.root) if request else None,
         "metrics": verdict.metrics if verdict else {},
         "blessed": not verdict.reasons if verdict else None,
-        "reasons": verdict.reasons if verdict else [],
+        "reasons": run.reasons,
         "outcome": run.outcome,
         "version": run.version,
     }
 
 
-def _cells(run: dict[str, Any]) -> list[object]:
-    scores = describe_metrics(dict(list(run["metrics"].items())[:2]))
-    settings = " ".join(
-        f"{section}.{key}={value}" for section, own in run["settings"].items() for key, value in own.items()
-    )
-    return [
-        run["run_id"],
-        run["verb"],
-        run["data_digest"][:10],
-        run["outcome"],
-        run["version"] or "-",
-        scores,
-        settings,
-    ]
+def _served(workspace: Workspace) -> dict[str, dict[str, Any]]:
+    """The served version of each kind of model that has one."""
+    served: dict[str, dict[str, Any]] = {}
+    for kind in KINDS:
+        store = Store(workspace.root, kind)
+        if version := store.served():
+            served[kind] = {
+                "version": version.number,
+                "restored_from": version.record.restored_from,
+                "held": store.held,
+            }
+    return served
+
+
+def _print_runs(summaries: list[dict[str, Any]]) -> None:
+    """Commands are numbered and stand below the table, where no column folds them and nightly ones appear once."""
+    commands = dict.fromkeys(run["command"] for run in summaries if run["command"])
+    marks = {text: f"[{number}]" for number, text in enumerate(commands, 1)}
+    rows = []
+    for run in summaries:
+        scores = describe_metrics(dict(list(run["metrics"].items())[:SHOWN_SCORES]))
+        what_ran = [run["run_id"], run["verb"], marks.get(run["command"], "-"), run["data_digest"][:10]]
+        rows.append([*what_ran, run["outcome"], run["version"] or "-", scores])
+    print_table(["run", "verb", "command", "data", "verdict", "served", "scores"], rows)
+    say()
+    for text, mark in marks.items():
+        say(f"{mark} {text}")
+    for run in summaries[-EXPLAINED_RUNS:]:
+        for reason in run["reasons"]:
+            say(f"{run['run_id']}: {reason}", "dim")

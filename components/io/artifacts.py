@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -56,9 +57,16 @@ def export_folder(model: Artifact) -> Path:
     return Path(path_utils.serving_model_dir(model.uri))
 
 
+def without_locations(custom_config: dict[str, Any]) -> dict[str, Any]:
+    """A node's config less the folders that it names, which change with a move but do not affect the result."""
+    return {key: value for key, value in custom_config.items() if key not in ("tensorboard", "checkpoints")}
+
+
 def checkpoint_folder(fn_args: FnArgs) -> Path:
-    """The same folder for a killed training and its rerun, and for no other."""
-    inputs = [fn_args.train_files, fn_args.transform_output, fn_args.base_model, fn_args.custom_config]
+    """Make the folder for a Trainer's checkpoints. Only a killed training and its rerun share one, moved or not."""
+    uris = [*fn_args.train_files, fn_args.transform_output, fn_args.base_model or ""]
+    # The last parts of an input's path hold the id of the execution that made it.
+    inputs = [[Path(uri).parts[-3:] for uri in uris], without_locations(fn_args.custom_config)]
     key = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
     folder = Path(fn_args.custom_config["checkpoints"]) / key
     folder.mkdir(parents=True, exist_ok=True)

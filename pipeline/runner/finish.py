@@ -2,7 +2,9 @@
 
 from ...config.job import Job
 from ..analysis.report import write_report
+from ..beam_options import shared_folder
 from ..result import Result
+from ..workspace import privacy
 from ..workspace.clean import clean
 from ..workspace.history import History
 from ..workspace.layout import Workspace
@@ -13,7 +15,12 @@ def finish(job: Job, run_id: str) -> Result:
     workspace = Workspace(job.out)
     run = History(workspace).run(run_id)
     result = Result.of(run, workspace)
-    write_report(run, result, workspace)
+    with privacy.creating_restricted_files(workspace):
+        write_report(run, result, workspace)
     if keep := job.settings.runtime.keep_runs:
         clean(workspace, keep)
+    # The new files get the modes of their folders, so that they stay private if they are copied out.
+    privacy.restrict_workspace(workspace)
+    if shared := shared_folder(workspace, job.settings.runtime.artifact_root):
+        privacy.restrict(shared)
     return result

@@ -1,1 +1,1 @@
-"""The folder that `--out` names: its layout, locks, history and cleaning."""
+"""The folder that `--out` names: its layout, locks, permissions, history, cleaning and repair."""

@@ -36,11 +36,11 @@ def _latest(runs: list[Run], verb: str, count: int) -> list[Run]:
 def _unused_outputs(workspace: Workspace, kept: list[Run]) -> list[Path]:
     """The artifacts and TensorBoard curves of steps that no kept run made or reused."""
     artifacts = [artifact for run in kept for step in run.steps.values() for artifact in step.outputs.values()]
-    used = {Path(artifact.uri).parts[-3:] for artifact in artifacts}  # node, output and execution id
-    execution_ids = {parts[-1] for parts in used}
+    used = {Path(artifact.uri) for artifact in artifacts}
+    execution_ids = {path.name for path in used}
     curves = [path for path in workspace.tensorboard.glob("*/*") if path.name.isdecimal()]
     return [
-        *(path for path in workspace.step_outputs() if path.parts[-3:] not in used),
+        *(path for path in workspace.step_outputs() if path not in used),
         *(path for path in curves if path.name not in execution_ids),
     ]
 

@@ -13,23 +13,13 @@ from typing import Self
 
 from ...config.errors import InputError
 from ...formats import durable
+from ...formats.workspace_files import MARKER, OUR_NAMES
 from ...serving.store import check_no_pattern
 from .lease import Lease
 
 FORMAT = 1
-MARKER = "workspace.json"
-OUR_NAMES = (
-    "serving",
-    "records",
-    "demo",
-    "artifacts",
-    "logs",
-    "tensorboard",
-    "metadata.sqlite",
-    "report.html",
-    ".lock",
-    ".lease",
-)
+ARTIFACT_URI = re.compile(r".*/artifacts/([^/]+/[^/]+/\d+)", re.DOTALL)
+"""A step's output, with its path below `artifacts` as the group."""
 
 
 def check_is_folder(root: Path) -> None:
@@ -54,6 +44,8 @@ class Workspace:
         self.metadata = self.root / "metadata.sqlite"
         self.report = self.root / "report.html"
         self.tensorboard = self.root / "tensorboard"
+        self.data_folders = (self.artifacts, self.logs, self.root / "records", self.tensorboard)
+        """The folders that may hold texts, or parts of them."""
 
     @classmethod
     def open(cls, root: Path) -> Self:
@@ -94,6 +86,15 @@ class Workspace:
         origin = ascii([str(self.root), (self.root / MARKER).stat().st_mtime_ns])
         return f"workspace-{hashlib.sha256(origin.encode()).hexdigest()[:12]}"
 
+    def data_files(self) -> list[Path]:
+        """The files beside the `data_folders` that may quote the data: the report, and the database in any state."""
+        return [*self.root.glob(self.report.name), *self.root.glob(f"{self.metadata.name}*")]
+
+    def artifact_uri(self, recorded: str) -> str:
+        """Where an artifact is now, given the path that it had wherever the workspace was when it was recorded."""
+        found = ARTIFACT_URI.fullmatch(recorded)
+        return str(self.artifacts / found[1]) if found else recorded
+
     def step_outputs(self) -> list[Path]:
         """What the steps have written, as artifacts/NODE/OUTPUT/ID."""
         outputs = self.artifacts.glob("[!.]*/*/*")
@@ -104,6 +105,7 @@ class Workspace:
         if path.is_dir():
             trash = self.artifacts / ".trash"
             shutil.rmtree(trash, ignore_errors=True)
+            self.artifacts.mkdir(exist_ok=True)
             shutil.rmtree(path.rename(trash), ignore_errors=True)
         else:
             path.unlink(missing_ok=True)
