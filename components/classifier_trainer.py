@@ -29,7 +29,8 @@ from .io.artifacts import checkpoint_folder, parquet_files, row_groups
 def run_fn(fn_args: FnArgs) -> None:
     """Train, calibrate and export. `custom_config` is a ClassifierTrainerConfig, and `base_model` holds any vectors."""
     config = ClassifierTrainerConfig.model_validate(fn_args.custom_config)
-    classifier_schema().model_validate(config.classifier.model_dump())  # a user's own pipeline has not checked it
+    # This fills in the models' own keys, and checks them for a pipeline of the user's own.
+    all_settings = classifier_schema().model_validate(config.classifier.model_dump()).model_dump()
     graph, export = fn_args.transform_output, Path(fn_args.serving_model_dir)
     plan = FeaturePlan.read(graph)
     strategy = devices.mirrored_strategy(config.cpu_devices)
@@ -50,7 +51,7 @@ def run_fn(fn_args: FnArgs) -> None:
         multi_label=task.multi_label,
         abstains=ensemble.calibration.accept_from is not None,
         needs_text_ops=plan.tokenizer.needs_text_ops,
-        settings=ClassifierManifestSettings(text=plan.text, classifier=config.classifier, seed=config.seed),
+        settings=ClassifierManifestSettings(text=plan.text, classifier=all_settings, seed=config.seed),
         training=ClassifierTraining(
             model="+".join(record.name for record in ensemble.kept),
             history={record.name: record.history for record in ensemble.kept},

@@ -35,7 +35,9 @@ class MaxOverTime(keras.layers.Layer):
         maxima = []
         for width, kernel in zip(self.widths, self.kernels, strict=True):
             terms = tf.reshape(vectors @ kernel.value, [-1, self.filters])  # [distinct × width, filters]
-            maxima.append(self._maxima(terms, _window_terms(places, width), training))
+            spare = widest - width  # a narrower filter needs less of the padding
+            window_terms = _window_terms(places[:, spare : tf.shape(places)[1] - spare], width)
+            maxima.append(self._maxima(terms, window_terms, training))
         return tf.nn.relu(tf.concat(maxima, axis=1) + self.bias)
 
     def _maxima(self, terms: tf.Tensor, window_terms: tf.Tensor, training: bool) -> tf.Tensor:
