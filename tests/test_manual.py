@@ -10,10 +10,10 @@ import pytest
 import warm_python
 
 ROOT = Path(__file__).parent.parent
-# `auto` on vectors trains three networks; tests/pipeline/analysis runs it.
+# `auto` on vectors trains three networks, and tests/pipeline/analysis runs it. Here a barely trained one will do.
 QUICK_MODEL = """
 textmill() {
-    if [ "$1" = train ]; then set -- "$@" --set classifier.model=average; fi
+    if [ "$1" = train ]; then set -- "$@" --set classifier.model=average --set classifier.epochs=2 --force; fi
     command textmill "$@"
 }
 """
