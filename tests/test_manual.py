@@ -1,4 +1,4 @@
-"""Runs the manual's `sh` and `python` blocks as they are written. `console` blocks need what a machine may lack."""
+"""Runs the manual's `sh` and `python` blocks. `console` blocks need what a machine may lack."""
 
 import re
 import subprocess
@@ -10,13 +10,8 @@ import pytest
 import warm_python
 
 ROOT = Path(__file__).parent.parent
-# `auto` on vectors trains three networks, and tests/pipeline/analysis runs it. Here a barely trained one will do.
-QUICK_MODEL = """
-textmill() {
-    if [ "$1" = train ]; then set -- "$@" --set classifier.model=average --set classifier.epochs=2 --force; fi
-    command textmill "$@"
-}
-"""
+WITH_TRAIN_OPTIONS = 'textmill() {{ [ "$1" != train ] || set -- "$@" {}; command textmill "$@"; }}\n'
+"""A shell function that adds options to each `textmill train`, so that it takes less time."""
 
 
 @pytest.fixture
@@ -29,10 +24,13 @@ def follow_page(tmp_path, reviews, write_table):
         for size in ("50d", "100d"):
             archive.write(tmp_path / "glove.txt", f"glove.6B.{size}.txt")
 
-    def follow(page, language="sh", prelude=""):
+    def follow(page, language="sh", train_options="--set classifier.epochs=3"):
         blocks = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
-        script = prelude + "".join(blocks).replace(". .venv/bin/activate", "")
-        command = ["sh", "-ec", script] if language == "sh" else ["python", "-c", script]
+        script = "".join(blocks).replace(". .venv/bin/activate", "")
+        if language == "sh":
+            command = ["sh", "-ec", WITH_TRAIN_OPTIONS.format(train_options) + script]
+        else:
+            command = ["python", "-c", script]
         done = subprocess.run(
             command, cwd=tmp_path, env=warm_python.environment(), capture_output=True, text=True, check=False
         )
@@ -51,7 +49,9 @@ def test_the_pages_on_classifiers_work_one_after_another(follow_page):
 
 
 def test_the_page_on_word_vectors_works(follow_page):
-    assert "serving/embeddings/1" in follow_page("docs/word-vectors.md", prelude=QUICK_MODEL)
+    # `auto` on vectors trains three networks, and tests/pipeline/analysis runs it. A barely trained one will do here.
+    barely = "--set classifier.model=average --set classifier.epochs=2 --force"
+    assert "serving/embeddings/1" in follow_page("docs/word-vectors.md", train_options=barely)
 
 
 def test_the_python_example_works(follow_page):

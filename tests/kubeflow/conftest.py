@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,8 +40,9 @@ def textmill(monkeypatch, capfd, tmp_path):
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["textmill", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
+        # kfp inspects every frame of the stack for each task that it compiles, and a new thread has few.
+        with pytest.raises(SystemExit) as ended, ThreadPoolExecutor(1) as thread:
+            thread.submit(main).result()
         return Ended(ended.value.code, *capfd.readouterr())
 
     return run

@@ -15,16 +15,21 @@ from waiting import wait_for_end, wait_until
 TEXTMILL = Path(sys.executable).with_name("textmill")
 
 
-def interrupt(command, at_step, sent, log):
-    """Start the real program. Once it is at a step, try a second run, and then send the first one a signal."""
+def interrupt(command, sent, log, at_step=None):
+    """Start the real program, try a second run beside it, and send the first one a signal.
+
+    That happens as `at_step` starts or, without one, as soon as the pipeline's process runs.
+    """
     with log.open("w") as file, subprocess.Popen([TEXTMILL, *command], stderr=file) as run:
 
-        def at_the_step():
+        def is_far_enough():
             assert run.poll() is None, log.read_text()
-            return [at_step, "started"] in (line.split()[:2] for line in log.read_text().splitlines())
+            if at_step:
+                return [at_step, "started"] in (line.split()[:2] for line in log.read_text().splitlines())
+            return any("-m" in child.cmdline() for child in psutil.Process(run.pid).children())
 
         try:
-            wait_until(at_the_step, f"the step {at_step}")
+            wait_until(is_far_enough, "the moment to interrupt the run")
             children = psutil.Process(run.pid).children(recursive=True)
             children[0].suspend()  # so that the step cannot end meanwhile
             try:
@@ -46,8 +51,8 @@ def story(tmp_path_factory, trained, cold_cli):
     out.mkdir()
     (out / "notes.txt").write_text("mine")
     command = [*trained.command, "--out", out]
-    stopped = interrupt(command, "transform", signal.SIGINT, log)
-    killed = interrupt(command, "classifier_trainer", signal.SIGKILL, log)
+    stopped = interrupt(command, signal.SIGINT, log)
+    killed = interrupt(command, signal.SIGKILL, log, at_step="classifier_trainer")
     return SimpleNamespace(out=out, stopped=stopped, killed=killed, finished=cold_cli(*command, "--json"))
 
 
