@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 from ..config.job import Job
-from ..formats.records.verdict import ENDINGS
+from ..formats.records.verdict import ENDINGS, listing
 from ..pipeline.result import Result
 from ..pipeline.runner.local import run_job
 from .output import command, describe_metrics, print_json, say
@@ -14,6 +14,7 @@ from .steps import show_steps
 
 
 def run_and_report(job: Job, as_json: bool, verbose: bool) -> Result:
+    """Run a job with its progress on stderr, then print how it ended."""
     with show_steps(verbose) as listener:
         result = run_job(job, listener)
     report(result, job, as_json)
@@ -21,6 +22,7 @@ def run_and_report(job: Job, as_json: bool, verbose: bool) -> Result:
 
 
 def report(result: Result, job: Job, as_json: bool) -> None:
+    """Print a result, and exit with its status if it is a refusal."""
     if as_json:
         print_json(result.model_dump(mode="json", exclude_unset=True))
     else:
@@ -31,10 +33,15 @@ def report(result: Result, job: Job, as_json: bool) -> None:
 
 def _describe(result: Result, job: Job) -> None:
     say(stderr=True)
-    if result.rows and result.metrics:
-        say(f"Score    {describe_metrics(result.metrics)}, on {result.rows['test']:,} test rows")
+    if result.rows and result.classes:
+        say(f"Data     {_describe_data(result.rows, result.classes)}")
+    if result.score:
+        others = {name: value for name, value in result.metrics.items() if name != result.score.metric}
+        say(f"Score    {result.score}, {describe_metrics(others)}, on {result.score.rows:,} test rows")
     elif result.words_per_second:
         say(f"Score    {describe_metrics(result.metrics | {'words_per_second': round(result.words_per_second)})}")
+    for place, finding in enumerate(result.findings):
+        say(f"{'' if place else 'Gate':<9}{finding}")
     ending = ENDINGS[result.outcome].format(result.version)
     say(f"Verdict  {ending}", "bold green" if result.blessed else "bold red")
     for reason in result.reasons:
@@ -45,11 +52,19 @@ def _describe(result: Result, job: Job) -> None:
     if result.outcome == "held":
         say(f"Next     {command('rollback', job.out, '--release', '--model', job.kind)}")
     elif result.outcome == "refused":
-        say("Next     fix the cause and run again, or add --force to publish anyway")
+        say("Next     follow the advice above (--set KEY=VALUE gives a setting), or add --force to skip every check")
     elif result.model_dir:
         verb, argument = ("predict", "some text") if job.verb == "train" else ("neighbors", "WORD")
         say(f"Next     {command(verb, job.out, argument)}")
 
 
+def _describe_data(rows: dict[str, int], classes: dict[str, int]) -> str:
+    splits = ", ".join(f"{count:,} {split}" for split, count in rows.items() if count)
+    largest_first = sorted(classes.items(), key=lambda item: -item[1])
+    sizes = listing([f"{label!r} {count:,}" for label, count in largest_first], 3)
+    return f"{sum(rows.values()):,} rows ({splits}) in {len(classes):,} classes ({sizes})"
+
+
 def _short(path: Path) -> str:
+    """The path, or the way to it from here if that is shorter."""
     return min(str(path), os.path.relpath(path), key=len)

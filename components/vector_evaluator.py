@@ -6,12 +6,12 @@ from pathlib import Path
 from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArtifact, Parameter
 from tfx.dsl.component.experimental.decorators import component
 from tfx.types.standard_artifacts import Model, ModelBlessing
-from tfx.utils import path_utils
 
 from ..config.sections.word2vec import Word2VecSettings
-from ..serving import probe
 from ..serving.store import Store
-from .gate.vectors import Export, judge
+from .gate.loading import candidate_failure
+from .gate.vectors import judge_export
+from .io.artifacts import export_folder
 from .io.blessing import write_verdict
 
 
@@ -23,15 +23,16 @@ def VectorEvaluator(
     settings: Parameter[str],
     run_id: Parameter[str],
 ) -> None:
-    """`run_id` keeps the verdict out of the cache, as what is served may have changed."""
-    export = Path(path_utils.serving_model_dir(model.uri))
+    """Judge word vectors against those that `workspace` serves, and bless them if they may take their place.
+
+    `settings` is Word2VecSettings as JSON. `run_id` must be new for each run, so that no verdict is cached.
+    """
+    export, options = export_folder(model), Word2VecSettings.model_validate_json(settings)
     served = Store(Path(workspace), "embeddings").served()
     with ThreadPoolExecutor(1) as pool:
-        probing = pool.submit(probe.failure, export)
-        baseline = Export.read(served.path) if served else None
-        verdict = judge(Export.read(export), baseline, Word2VecSettings.model_validate_json(settings))
-    verdict.served_version = served.number if served else None
-    if failure := probing.result():
-        verdict.reasons.append(f"The export cannot be served: {failure}.")
+        failure = pool.submit(candidate_failure, export, served)
+        verdict = judge_export(export, served, options)
+    if problem := failure.result():
+        verdict.reasons.append(f"The export cannot be served: {problem}.")
         verdict.broken = True
     write_verdict(blessing, verdict)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
-from sklearn.metrics import f1_score, precision_recall_fscore_support
+from sklearn.metrics import precision_recall_fscore_support
 
 CALIBRATION_BINS = 15
 
@@ -25,6 +25,11 @@ def label_matrix(
     places = pc.list_parent_indices(rows).to_numpy()[known], columns.drop_null().to_numpy()
     marks = np.ones(known.sum(), np.int8) if values is None else values[known]
     return sparse.csr_array((marks, places), (len(rows), len(labels)))
+
+
+def f1(hits: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """F1 from counts. `marks` counts the true labels and the chosen ones together."""
+    return 2 * hits / np.maximum(marks, 1)
 
 
 @dataclass(frozen=True)
@@ -73,9 +78,10 @@ class Outcomes:
         """
         if metric == "accuracy":
             return float(self.all_right.mean())
-        classes = np.flatnonzero(self.truth.sum(0)) if metric == "macro_f1" else None
-        average = metric.removesuffix("_f1")
-        return float(f1_score(self.truth, self.chosen, labels=classes, average=average, zero_division=0))
+        hits, marks = self.hits.sum(0), (self.truth + self.chosen).sum(0)  # [labels]
+        if metric == "micro_f1":
+            return float(f1(hits.sum(), marks.sum()))
+        return float(f1(hits, marks)[self.truth.sum(0) > 0].mean())
 
     def per_class(self) -> dict[str, dict[str, float]]:
         """Each label's precision, recall, F1 and number of rows."""

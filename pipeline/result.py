@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from ..formats.records.manifest import EXTRA, read_whole_manifest
 from ..formats.records.profile import DataProfile
+from ..formats.records.verdict import Comparison, DataChanges, Score
 from ..serving.store import Store
 from .workspace.layout import Workspace
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Result(BaseModel):
+    """How a run ended. `--json` prints these fields, and docs/python.md explains them."""
+
     blessed: bool
     reasons: list[str]
     outcome: Literal["published", "forced", "unchanged", "held", "judged", "refused"]
@@ -26,30 +29,51 @@ class Result(BaseModel):
     notes: list[str]
     run_id: str
     report: Path
+    compared_with: int | None = None
+    """The version that was served when the model was judged."""
+    findings: list[str] = []
+    """The last of `notes`: those of the gate."""
     rows: dict[str, int] | None = None
-    """From `train` only, like `model`."""
+    """From `train` only, like the fields from here to `drift`."""
+    classes: dict[str, int] | None = None
+    """The rows of each class, in all splits together."""
     model: str | None = None
+    score: Score | None = None
+    comparisons: list[Comparison] = []
+    changes: DataChanges | None = None
+    drift: list[str] = []
     vectors: Path | None = None
     """From `embed` only, like `words_per_second`."""
     words_per_second: float | None = None
 
     @classmethod
     def of(cls, run: "Run", workspace: Workspace) -> Self:
+        """The result of a run whose last step has finished."""
         verdict, manifest = run.verdict, read_whole_manifest(run.trainer.export)
         assert verdict and run.ingest
         served = Store(workspace.root, manifest.kind).served()
         own: dict[str, Any]
         if manifest.kind == "classifier":
+            profile = DataProfile.read(run.ingest.outputs["examples"].uri)
             own = {
-                "rows": DataProfile.read(run.ingest.outputs["examples"].uri).rows,
+                "rows": profile.rows,
+                "classes": {
+                    label: sum(split.get(label, 0) for split in profile.labels.values()) for label in manifest.labels
+                },
+                "score": verdict.score,
+                "comparisons": verdict.comparisons,
+                "changes": verdict.changes,
+                "drift": verdict.drift,
                 "model": manifest.training.model,
             }
         else:
             vectors = served.path / EXTRA / "vectors.txt" if served else None
             own = {"vectors": vectors, "words_per_second": manifest.training.words_per_second}
         return cls(
-            blessed=not verdict.reasons,
-            reasons=verdict.reasons,
+            blessed=not run.reasons,
+            reasons=run.reasons,
+            compared_with=verdict.served_version,
+            findings=verdict.notes,
             outcome=run.outcome,
             version=served.number if served else None,
             model_dir=served.path if served else None,

@@ -1,6 +1,6 @@
 """A classifier's answers as an Arrow table that names its labels, so that any two models can be compared."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,10 @@ from ...serving.classifier import Classifier
 
 
 def answer_table(classifier: Classifier, texts: Sequence[str]) -> pa.Table:
-    """`confidence` is NaN where any score is not finite."""
+    """A row for each text: its `chosen` labels, the `top` one, its `confidence`, and whether it is `accepted`.
+
+    `confidence` is NaN where any score is not finite.
+    """
     answers, names = classifier.answer(texts), pa.array(classifier.labels, pa.string())
     offsets = np.append(0, answers.chosen.sum(1).cumsum())
     return pa.table(
@@ -24,11 +27,32 @@ def answer_table(classifier: Classifier, texts: Sequence[str]) -> pa.Table:
     )
 
 
+def rename_answers(answers: pa.Table, rename: Callable[[str], str]) -> pa.Table:
+    """The same answers with each label renamed."""
+
+    def renamed(names: pa.Array) -> pa.Array:
+        encoded = names.dictionary_encode()
+        return pa.array(map(rename, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
+
+    chosen, top = answers["chosen"].combine_chunks(), answers["top"].combine_chunks()
+    columns = {"chosen": pa.ListArray.from_arrays(chosen.offsets, renamed(chosen.values)), "top": renamed(top)}
+    return pa.table(columns | {name: answers[name] for name in ("confidence", "accepted")})
+
+
 def all_labels(truth: pa.ChunkedArray, *known: Sequence[str]) -> list[str]:
+    """The labels of these rows together with the `known` ones, sorted."""
     return sorted({*pc.unique(pc.list_flatten(truth)).to_pylist()}.union(*known))
 
 
 def outcomes_of(truth: pa.ChunkedArray, answers: pa.Table, labels: Sequence[str]) -> Outcomes:
+    """Set answers beside each row's list of true labels. `labels` must include every answer."""
     top = pc.index_in(answers["top"], pa.array(labels, pa.string())).to_numpy()
-    matrices = label_matrix(truth, labels), label_matrix(answers["chosen"], labels)
-    return Outcomes(labels, *matrices, top, answers["confidence"].to_numpy(), answers["accepted"].to_numpy())
+    chosen = label_matrix(answers["chosen"], labels).sign()  # two chosen labels may have been merged into one
+    return Outcomes(
+        labels,
+        label_matrix(truth, labels),
+        chosen,
+        top,
+        answers["confidence"].to_numpy(),
+        answers["accepted"].to_numpy(),
+    )

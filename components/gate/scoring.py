@@ -1,8 +1,9 @@
-"""Running an export over the raw test texts, in Beam."""
+"""Running an export over raw texts."""
 
 import hashlib
 import uuid
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import apache_beam as beam
@@ -19,28 +20,38 @@ from ..io.worker_store import WorkerStore, local_copy
 from .answers import answer_table
 
 
-def score(
-    export: Path,
-    files: list[str],
-    cache: str,
-    make_pipeline: Callable[[], beam.Pipeline],
-    exchange: WorkerStore | None = None,
-) -> pa.Table:
-    """The answers to every row of `files`, in order. Those of the same model on the same files are reused."""
-    folder = f"{cache}/{hashlib.sha256(repr([model_digest(export), files]).encode()).hexdigest()[:16]}"
-    jobs = [(source, f"{folder}/{place}.parquet") for place, source in enumerate(files)]
-    if missing := [job for job in jobs if not fileio.exists(job[1])]:
-        fileio.makedirs(folder)
-        exchange = exchange or WorkerStore()
-        for split in {Path(source).parent for source, _ in missing}:
-            exchange.send(split)
-        model = exchange.send(export, may_change=True)  # a version's number may be used again after a deletion
-        with exchange.receiving(folder), make_pipeline() as pipeline:
-            pipeline | beam.Create([tuple(map(exchange.address, job)) for job in missing]) | beam.ParDo(_Score(model))
-    return pa.concat_tables(read_table(target) for _, target in jobs)
+@dataclass(frozen=True)
+class Scorer:
+    """Gets an export's answers, as tables from `answer_table`."""
+
+    cache: str
+    """The folder for answers to files."""
+    make_pipeline: Callable[[], beam.Pipeline]
+    worker_store: WorkerStore
+
+    def answer_files(self, export: Path, files: list[str]) -> pa.Table:
+        """The answers to every row of `files`, in order, from Beam. Those of one model on the same files are reused."""
+        key = hashlib.sha256(repr([model_digest(export), files]).encode()).hexdigest()[:16]
+        folder, store = f"{self.cache}/{key}", self.worker_store
+        jobs = [(source, f"{folder}/{place}.parquet") for place, source in enumerate(files)]
+        if missing := [job for job in jobs if not fileio.exists(job[1])]:
+            fileio.makedirs(folder)
+            for split in {Path(source).parent for source, _ in missing}:
+                store.send(split)
+            model = store.send(export, may_change=True)  # a version's number may be used again after a deletion
+            with store.receiving(folder), self.make_pipeline() as pipeline:
+                addresses = [(store.address(source), store.address(target)) for source, target in missing]
+                pipeline | beam.Create(addresses) | beam.ParDo(_Score(model))
+        return pa.concat_tables(read_table(target) for _, target in jobs)
+
+    def answer_texts(self, export: Path, texts: list[str]) -> pa.Table:
+        """The answers to a sample that is too small to be worth a pipeline."""
+        return answer_table(Classifier(export), texts)
 
 
 class _Score(beam.DoFn):
+    """Answers the texts of one Parquet file, and writes the answers to another."""
+
     def __init__(self, export: str) -> None:
         self.export = export
 

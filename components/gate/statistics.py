@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse, stats
 
-from ...models.outcomes import Outcomes
+from ...models.outcomes import Outcomes, f1
 
 Z_95 = 1.96
 """Standard errors on each side of a 95% interval."""
@@ -43,6 +43,18 @@ class Change:
             return cls.in_share(before.all_right, after.all_right, imagined)
         return cls.paired(before.score(metric), after.score(metric), f1_effects(before, after, metric), imagined)
 
+    @classmethod
+    def unpaired(cls, before: Outcomes, after: Outcomes, metric: str) -> Self:
+        """Compare two classifiers that each answered rows of their own."""
+        intervals = score_interval(before, metric), score_interval(after, metric)
+        return cls(before.score(metric), after.score(metric), _joint_error(*intervals))
+
+    @classmethod
+    def in_separate_shares(cls, before: np.ndarray, after: np.ndarray) -> Self:
+        """Compare the shares of true items in two arrays that are about different items."""
+        intervals = (share_interval(items.mean(), len(items)) for items in (before, after))
+        return cls(float(before.mean()), float(after.mean()), _joint_error(*intervals))
+
     @property
     def drop(self) -> float:
         return round(self.before - self.after, 9)
@@ -78,7 +90,7 @@ def f1_effects(before: Outcomes, after: Outcomes, metric: str) -> np.ndarray:
     else:
         present = before.truth.sum(0) > 0
         hits, marks, weight = hits[flips.col], marks[flips.col], present[flips.col] / present.sum()
-    moves = _f1(hits + flips.data * is_true, marks + flips.data) - _f1(hits, marks)
+    moves = f1(hits + flips.data * is_true, marks + flips.data) - f1(hits, marks)
     return np.bincount(flips.row, weight * moves, len(before))
 
 
@@ -105,6 +117,11 @@ def share_interval(share: float, rows: float) -> tuple[float, float]:
     return max(0, centre - margin), min(1, centre + margin)
 
 
+def _joint_error(*intervals: tuple[float, float]) -> float:
+    """The standard error of the difference of two independent scores, from their 95% intervals."""
+    return float(np.linalg.norm([high - low for low, high in intervals])) / (2 * Z_95)
+
+
 def _f1_variance(outcomes: Outcomes, metric: str) -> float:
     """By the bootstrap."""
     random, scores = np.random.default_rng(0), []
@@ -112,12 +129,7 @@ def _f1_variance(outcomes: Outcomes, metric: str) -> float:
     for _ in range(RESAMPLES):
         copies = np.bincount(random.integers(len(outcomes), size=len(outcomes)), minlength=len(outcomes))  # [rows]
         if metric == "micro_f1":
-            scores.append(_f1((copies @ hits).sum(), (copies @ marks).sum()))
+            scores.append(f1((copies @ hits).sum(), (copies @ marks).sum()))
         else:
-            scores.append(_f1(copies @ hits, copies @ marks)[copies @ outcomes.truth > 0].mean())
+            scores.append(f1(copies @ hits, copies @ marks)[copies @ outcomes.truth > 0].mean())
     return float(np.var(scores))
-
-
-def _f1(hits: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    """`marks` counts the true labels and the chosen ones together."""
-    return 2 * hits / np.maximum(marks, 1)

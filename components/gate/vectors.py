@@ -1,5 +1,7 @@
 """Decides whether new word vectors may replace the served ones."""
 
+import itertools
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -11,25 +13,57 @@ from ...formats.records.manifest import EXTRA, EmbeddingsManifest, EmbeddingsTra
 from ...formats.records.verdict import Verdict
 from ...formats.vectors import WordVectors
 from ...formats.vectors.scores import Similarities, WordTest, known_items, read_word_tests
+from ...formats.vectors.word_vectors import unit_length
+from ...serving.store import Version
+from .loading import CannotCompare, check_loads, reading
 from .statistics import Change, correlation_effects
 
 COLLAPSED_COSINE = 0.99
+FEWEST_SHARED_WORDS, MOST_SHARED_WORDS, WORDS_ASKED = 60, 2000, 500
+NEIGHBOURS = 10
+NEAR_SHARE, FEWEST_NEAR = 0.05, 20
+"""A word is near another if it is among this share of the shared words that are closest to that one."""
+LOSS_NOISE, SIZE_NOISE = 1.01, 0.9
 
 
 @dataclass(frozen=True)
-class Export:
+class VectorExport:
+    """What the gate reads of an export of word vectors."""
+
     vectors: WordVectors
     training: EmbeddingsTraining
+    objective: tuple[str, int] | None = None
+    """The kind of loss and the number of noise words, which two losses must share to be comparable."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        return cls(WordVectors.load(folder / EXTRA), EmbeddingsManifest.read(folder).training)
+        manifest, vectors = EmbeddingsManifest.read(folder), WordVectors.load(folder / EXTRA)
+        if vectors.matrix.ndim != 2 or len(vectors.matrix) != len(vectors.words):
+            raise ValueError("its words and its vectors differ in number")
+        return cls(vectors, manifest.training, (manifest.settings.word2vec.loss, manifest.settings.word2vec.negatives))
 
     def metrics(self) -> dict[str, float]:
         return self.training.model_dump(include={"corpus_words", "vocabulary_size", "held_out_loss"}, exclude_none=True)
 
 
-def judge(candidate: Export, served: Export | None, settings: Word2VecSettings) -> Verdict:
+def judge_export(export: Path, served: Version | None, settings: Word2VecSettings) -> Verdict:
+    """The verdict on an export. A served version that cannot be read is one more reason to refuse, and no error."""
+    baseline, problems = None, []
+    if served:
+        try:
+            check_loads(served)
+            with reading(served):
+                baseline = VectorExport.read(served.path)
+        except CannotCompare as problem:
+            problems.append(str(problem))
+    verdict = judge(VectorExport.read(export), baseline, settings)
+    verdict.reasons += problems
+    verdict.served_version = served.number if served else None
+    return verdict
+
+
+def judge(candidate: VectorExport, served: VectorExport | None, settings: Word2VecSettings) -> Verdict:
+    """Put new vectors, and the served ones if there are any, to every rule."""
     verdict = Verdict(metrics=candidate.metrics(), served_metrics=served.metrics() if served else {})
     if not np.isfinite(candidate.vectors.matrix).all():
         verdict.reasons.append("Some vectors hold NaN or infinity. Lower word2vec.learning_rate.")
@@ -40,7 +74,10 @@ def judge(candidate: Export, served: Export | None, settings: Word2VecSettings) 
         _check_sizes(settings.min_size_ratio, verdict)
         if (old := served.vectors.matrix.shape[1]) != (new := candidate.vectors.matrix.shape[1]):
             verdict.notes.append(f"These vectors have {new} dimensions, where the served ones have {old}.")
-    for test in read_word_tests(settings):
+    tests = read_word_tests(settings)
+    if served and not tests and not verdict.reasons:
+        _check_neighbours(candidate, served, settings.min_neighbors_kept, verdict)
+    for test in tests:
         _score(test, candidate, served, settings.max_score_drop, verdict)
     return verdict
 
@@ -58,15 +95,62 @@ def _check_collapse(vectors: WordVectors, verdict: Verdict) -> None:
 def _check_sizes(ratio: float, verdict: Verdict) -> None:
     for metric, what in (("corpus_words", "corpus"), ("vocabulary_size", "vocabulary")):
         new, old = verdict.metrics[metric], verdict.served_metrics[metric]
+        verdict.notes.append(f"The {what} went from {old:,.0f} words to {new:,.0f}.")
         if new < ratio * old:
             verdict.reasons.append(
                 f"The {what} has {new:,.0f} words, against {old:,.0f} for the served version. "
-                "If that is intended, lower word2vec.min_size_ratio."
+                "Mend the corpus if it was cut short. If it is meant to be smaller, lower word2vec.min_size_ratio."
             )
 
 
-def _score(test: WordTest, candidate: Export, served: Export | None, tolerance: float, verdict: Verdict) -> None:
-    def answer(export: Export, metrics: dict[str, float]) -> np.ndarray:
+def _check_neighbours(candidate: VectorExport, served: VectorExport, least: float, verdict: Verdict) -> None:
+    """Refuse vectors whose common words have lost their neighbours, as they do when the corpus is scrambled."""
+    kept = _neighbours_kept(served.vectors, candidate.vectors)
+    if kept is None:
+        verdict.notes.append("The two versions share too few words to compare their neighbours.")
+        return
+    verdict.notes.append(f"Common words are still near {kept:.0%} of their neighbours in the served version.")
+    # More text rightly moves words, and vectors that fit as much text at least as well are not the worse ones.
+    growth = candidate.training.corpus_words / served.training.corpus_words
+    if kept >= least / max(growth, 1) or (growth >= SIZE_NOISE and _fits_as_well(candidate, served)):
+        return
+    verdict.reasons.append(
+        f"Common words are still near only {kept:.0%} of their neighbours in the served version. Mend the corpus if "
+        "its words are out of order or it is the wrong file. If the change is meant, declare it with "
+        f"word2vec.min_neighbors_kept={math.floor(100 * kept) / 100:g}."
+    )
+
+
+def _neighbours_kept(old: WordVectors, new: WordVectors) -> float | None:
+    """The share of common words' nearest neighbours in `old` that are still near them in `new`."""
+    known_to_both = (word for word in old.words if new.find(word) is not None)
+    shared = list(itertools.islice(known_to_both, MOST_SHARED_WORDS))
+    if len(shared) < FEWEST_SHARED_WORDS:
+        return None
+
+    def nearest_first(vectors: WordVectors) -> np.ndarray:
+        unit = unit_length(vectors.matrix[[vectors.row(word) for word in shared]])  # [shared, dim]
+        cosines = unit[:WORDS_ASKED] @ unit.T  # [asked, shared]
+        np.fill_diagonal(cosines, -np.inf)
+        return np.argsort(-cosines, axis=1)
+
+    new_ranks = np.argsort(nearest_first(new), axis=1)  # [asked, shared]
+    ranks_of_old_neighbours = np.take_along_axis(new_ranks, nearest_first(old)[:, :NEIGHBOURS], axis=1)
+    return float(np.mean(ranks_of_old_neighbours < max(FEWEST_NEAR, NEAR_SHARE * len(shared))))
+
+
+def _fits_as_well(candidate: VectorExport, served: VectorExport) -> bool:
+    """Whether training ended on a loss no higher than the served version's."""
+    new, old = candidate.training.history, served.training.history
+    return bool(new and old and candidate.objective == served.objective and new[-1].loss <= LOSS_NOISE * old[-1].loss)
+
+
+def _score(
+    test: WordTest, candidate: VectorExport, served: VectorExport | None, tolerance: float, verdict: Verdict
+) -> None:
+    """Score both versions on one file of analogies or similarities, and refuse a clear fall beyond `tolerance`."""
+
+    def answer(export: VectorExport, metrics: dict[str, float]) -> np.ndarray:
         answers = test.answer(export.vectors)
         if len(items := known_items(answers)):
             metrics[test.name] = test.score(answers, items)
@@ -83,7 +167,8 @@ def _score(test: WordTest, candidate: Export, served: Export | None, tolerance: 
     elif len(shared) and (change := _change(test, old, new, shared)).drop > tolerance and change.is_clear_fall:
         verdict.reasons.append(
             f"{test.name} fell from {change.before:.3f} to {change.after:.3f} on the {len(shared):,} items that both "
-            f"versions know, by more than word2vec.max_score_drop ({tolerance:g})."
+            f"versions know, by more than word2vec.max_score_drop ({tolerance:g}). Check the corpus and the "
+            "settings, or raise that limit."
         )
 
 

@@ -10,6 +10,8 @@ Metric = Literal["accuracy", "macro_f1", "micro_f1"]
 
 
 class Floor(Section):
+    """A score that a candidate must reach, on all the test rows or on a slice of them."""
+
     at_least: float = Field(ge=0, le=1)
     """The lowest score to accept."""
     metric: Metric | Literal["precision", "recall", "f1"] = "accuracy"
@@ -38,16 +40,24 @@ class GateSettings(Section):
     tolerance: float = Field(0.0125, ge=0, le=1)
     """How far a score may fall below the served version's, counting the falls of earlier releases since the best."""
     worst_drop: float = Field(0.03, ge=0, le=1)
-    """A fall that the test rows must rule out with 95% confidence. It is never less than twice `tolerance`."""
+    """After a risky change, a fall that the 95% interval must rule out. It is never less than twice `tolerance`."""
     min_recall_share: float = Field(0.5, ge=0, le=1)
     """The share of the served version's recall that each class must keep."""
     min_data_share: float = Field(0.7, ge=0, le=1)
-    """The share of the served version's rows that the data must still have."""
+    """The share of the served version's distinct texts that the data, and each class, must still have."""
+    max_relabelled: float = Field(0.05, ge=0, le=1)
+    """The share of the served version's texts that may get other labels, unless those look like corrections."""
+    min_agreement: float = Field(0.5, ge=0, le=1)
+    """How well the served version must agree with the labels of new rows: 1 is as well as its record predicts, and
+    near 0 is chance. 0 turns the check off."""
+    min_coverage_share: float = Field(0.7, ge=0, le=1)
+    """With `classifier.target_precision`, the share of the served version's coverage that a candidate must keep."""
     min_test_rows: PositiveInt = 30
-    """The fewest test rows, new to both models, on which to compare them."""
+    """The fewest test rows, new to both models, on which to compare them after a risky change."""
     floors: list[Floor] = Field(default_factory=list)
     """Scores that a candidate must reach, overall or on a slice."""
 
     @property
     def columns(self) -> list[str]:
+        """The columns of the data that the floors need."""
         return sorted({floor.column for floor in self.floors if floor.column})

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from textmill.components.gate.vectors import Export, judge
+from textmill.components.gate.vectors import VectorExport, judge
 from textmill.config.sections.word2vec import Word2VecSettings
-from textmill.formats.records.manifest import EmbeddingsTraining
+from textmill.formats.records.manifest import EmbeddingsTraining, LossPoint
 from textmill.formats.vectors import WordVectors
 
 WORDS = [f"w{number}" for number in range(200)]
@@ -12,9 +12,12 @@ GOOD[3::4] = GOOD[1::4] - GOOD[0::4] + GOOD[2::4]
 RANDOM = np.random.default_rng(1).normal(size=(200, 20)).astype(np.float32)
 
 
-def export(matrix=GOOD, corpus_words=1000):
-    training = EmbeddingsTraining(corpus_words=corpus_words, vocabulary_size=len(matrix), held_out_loss=2.5)
-    return Export(WordVectors(WORDS[: len(matrix)], matrix), training)
+def export(matrix=GOOD, corpus_words=1000, loss=2.0):
+    end = LossPoint(epoch=1, step=1, loss=loss, learning_rate=0, words_per_second=1)
+    training = EmbeddingsTraining(
+        history=[end], corpus_words=corpus_words, vocabulary_size=len(matrix), held_out_loss=2.5
+    )
+    return VectorExport(WordVectors(WORDS[: len(matrix)], matrix), training)
 
 
 @pytest.fixture
@@ -41,6 +44,7 @@ def test_sound_vectors_pass_with_their_scores(settings):
         (export(GOOD * 0.01 + 1), "all point one way"),
         (export(corpus_words=400), "corpus has 400 words, against 1,000"),
         (export(GOOD[:80]), "vocabulary has 80 words, against 200"),
+        (export(RANDOM, loss=2.1), "of their neighbours in the served version"),
     ],
 )
 def test_each_way_to_be_refused(candidate, reason):
@@ -48,6 +52,20 @@ def test_each_way_to_be_refused(candidate, reason):
     assert len(verdict.reasons) == 1
     assert reason in verdict.reasons[0]
     assert verdict.broken == ("NaN" in reason)
+
+
+@pytest.mark.parametrize(
+    ("candidate", "least"),
+    [
+        (export(GOOD[:, ::-1] + 0.3 * RANDOM, loss=2.1), 0.5),
+        (export(RANDOM, loss=1.9), 0.5),
+        (export(RANDOM, corpus_words=10_000, loss=2.1), 0.5),
+        (export(RANDOM, loss=2.1), 0.05),
+    ],
+    ids=["the same up to a rotation", "a better fit", "far more text", "declared"],
+)
+def test_neighbours_may_move_for_a_good_reason(candidate, least):
+    assert judge(candidate, export(), Word2VecSettings(min_neighbors_kept=least)).reasons == []
 
 
 def test_worse_vectors_are_refused_on_each_file_unless_nothing_is_served(settings):

@@ -6,15 +6,14 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from ...formats.records.manifest import ClassifierManifest
-from ...formats.records.profile import DataProfile
-from ...formats.records.verdict import DataSummary
-from ...transforms.words import split_words
+from ....formats.records.manifest import ClassifierManifest
+from ....formats.records.profile import DataProfile
+from ....formats.records.verdict import DataSummary, listing
+from ....transforms.words import split_words
 
 MOVED_SHARE = 0.03
 MOVED_LENGTH_RATIO = 1.2
 MOVED_UNKNOWN_RATE = 0.02
-LISTED = 5
 
 
 def summarise(profile: DataProfile, unknown_rate: float) -> DataSummary:
@@ -45,9 +44,8 @@ def what_moved(then: DataSummary, now: DataSummary, unknown_to_served: float) ->
     old, new = then.label_shares, now.label_shares
     shifts = sorted(((abs(new.get(name, 0) - old.get(name, 0)), name) for name in {*old, *new}), reverse=True)
     if moved := [name for shift, name in shifts if shift >= MOVED_SHARE]:
-        listed = ", ".join(f"{name!r} {old.get(name, 0):.0%} to {new.get(name, 0):.0%}" for name in moved[:LISTED])
-        more = f", and {len(moved) - LISTED} more" if len(moved) > LISTED else ""
-        yield f"Drift in label shares: {listed}{more}."
+        moves = [f"{name!r} {old.get(name, 0):.0%} to {new.get(name, 0):.0%}" for name in moved]
+        yield f"Drift in label shares: {listing(moves)}."
     lengths = then.median_length, now.median_length
     if max(lengths) > MOVED_LENGTH_RATIO * min(lengths):
         yield f"Drift in length: the median text went from {lengths[0]:,.0f} to {lengths[1]:,.0f} characters."

@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
-from scipy import sparse
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse, stats
 
-from textmill.components.gate import drift, rules
-from textmill.components.gate.statistics import Change
+from textmill.components.gate import score_rules as rules
+from textmill.components.gate.changes import drift
+from textmill.components.gate.statistics import Change, f1_effects, score_interval
 from textmill.config.sections.gate import Floor, GateSettings
-from textmill.formats.records.verdict import DataSummary
+from textmill.formats.records.verdict import DataSummary, Memory
 from textmill.models.outcomes import Outcomes
 
 DEFAULTS = GateSettings()
@@ -21,41 +24,69 @@ def wrong_on(rows, truth=TRUTH):
     return outcomes(truth, np.where(np.isin(np.arange(len(truth)), rows), 1 - truth, truth))
 
 
-def worse(served, candidate, shortfalls=None):
-    changes = {metric: Change.in_metric(served, candidate, metric) for metric in ("accuracy", "macro_f1")}
-    return list(rules.worse_scores(changes, shortfalls or {}, DEFAULTS))
+def contests(served, candidate, needs_proof=False):
+    return [rules.Contest(served, candidate, ["accuracy", "macro_f1"], "rows", needs_proof=needs_proof)]
 
 
-def test_a_fall_is_refused_with_its_paired_interval():
-    assert worse(wrong_on(range(100)), wrong_on(range(20, 150)))[0] == (
-        "Accuracy went from 90.0% to 87.0% (-3.0 points; 95% interval -4.7 to -1.3), "
-        "a fall beyond gate.tolerance of 1.25 points."
-    )
+def worse(served, candidate, needs_proof=False, **memory):
+    return list(rules.worse_scores(contests(served, candidate, needs_proof), Memory(**memory), [], DEFAULTS))
+
+
+def test_a_fall_is_refused_with_its_paired_interval_and_the_setting_that_accepts_it():
+    (reason,) = worse(wrong_on(range(100)), wrong_on(range(20, 150)))
+    assert reason.startswith("Accuracy went from 90.0% to 87.0% (-3.0 points; 95% interval -4.7 to -1.3) on 1,000 rows")
+    assert reason.endswith("run once with gate.tolerance=0.04.")
 
 
 def test_a_small_fall_passes_until_such_falls_add_up():
     served, candidate = wrong_on(range(100)), wrong_on(range(108))
     assert worse(served, candidate) == []
-    assert "With 0.8 points lost by earlier releases" in worse(served, candidate, {"accuracy": 0.008})[0]
+    assert "With 0.8 points lost by earlier releases" in worse(served, candidate, shortfalls={"accuracy": 0.008})[0]
+    assert worse(served, candidate, shortfalls={"accuracy": 0.008}, shortfall_errors={"accuracy": 0.02}) == []
 
 
-def test_on_few_rows_a_tie_is_refused():
+def test_on_few_rows_a_tie_passes_unless_proof_is_needed():
     served, other = wrong_on(range(10), TRUTH[:100]), wrong_on(range(5, 15), TRUTH[:100])
-    assert "too few test rows to rule out a fall of 3 points" in worse(served, other)[0]
+    assert worse(served, other) == []
+    assert "too few rows to rule out a fall of 3 points" in worse(served, other, needs_proof=True)[0]
+
+
+@pytest.mark.parametrize("rows", [30, 100, 140, 200, 400])
+def test_a_model_that_is_three_points_worse_rarely_proves_itself_even_if_it_seldom_disagrees(rows):
+    served = wrong_on([], TRUTH[:rows])
+    passing = [lost for lost in range(8) if not worse(served, wrong_on(range(lost), TRUTH[:rows]), needs_proof=True)]
+    assert stats.binom.pmf(passing, rows, 0.03).sum() <= 0.05
+    assert bool(passing) == (rows >= 140)
 
 
 def test_macro_f1_and_recall_notice_a_lost_class_that_accuracy_hides():
     truth = np.append(TRUTH, [2] * 10)
     served, candidate = outcomes(truth, truth), outcomes(truth, truth % 2)
     assert [reason[:8] for reason in worse(served, candidate)] == ["Macro-F1"]
-    assert list(rules.collapsed_classes(served, candidate, DEFAULTS)) == [
-        "Recall of 'c' collapsed from 100% to 0% on its 10 test rows."
-    ]
+    (reason,) = rules.collapsed_classes(contests(served, candidate), DEFAULTS)
+    assert reason.startswith("Recall of 'c' collapsed from 100% to 0% on its 10 test rows.")
 
 
-def test_one_lost_row_is_no_collapse():
+def test_one_lost_row_is_no_collapse_and_no_clear_fall():
     truth = np.append(TRUTH, [2])
-    assert not list(rules.collapsed_classes(outcomes(truth, truth), outcomes(truth, truth % 2), DEFAULTS))
+    served, candidate = outcomes(truth, truth), outcomes(truth, truth % 2)
+    assert not list(rules.collapsed_classes(contests(served, candidate), DEFAULTS))
+    assert not Change.in_metric(served, candidate, "macro_f1").is_clear_fall
+
+
+@pytest.mark.parametrize("metric", ["macro_f1", "micro_f1"])
+@given(seed=st.integers(0, 1000))
+def test_a_rows_effect_is_what_changing_its_answer_alone_does(metric, seed):
+    truth, before, after = np.random.default_rng(seed).integers(0, 3, (3, 300))
+    served, first_changed = outcomes(truth, before), outcomes(truth, [after[0], *before[1:]])
+    effect = f1_effects(served, outcomes(truth, after), metric)[0]
+    assert effect == pytest.approx(first_changed.score(metric) - served.score(metric), abs=1e-4)
+
+
+def test_a_scores_interval_holds_on_few_rows_and_widens_for_a_rare_class():
+    assert score_interval(wrong_on([], TRUTH[:30]), "accuracy") == pytest.approx((0.886, 1), abs=0.001)
+    rare = outcomes(np.append(TRUTH, [2] * 4), np.append(TRUTH, [2, 2, 0, 0]))
+    assert np.ptp(score_interval(rare, "macro_f1")) > 10 * np.ptp(score_interval(rare, "accuracy"))
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "macro_f1"])
@@ -69,12 +100,6 @@ def test_the_commonest_label_alone_is_refused_however_common():
     truth = np.array([0] * 95 + [1] * 5)
     (reason,) = rules.no_better_than_guessing(outcomes(truth, truth * 0), "accuracy", DEFAULTS)
     assert "95.0% of always answering 'a'" in reason
-
-
-def test_a_vanished_label_and_shrunk_data_are_named():
-    assert "answers 'c', which the new data lacks" in next(rules.vanished_labels(["a", "c"], ["a", "b"]))
-    assert "400 rows, 40% of the served version's 1,000" in next(rules.shrunk_data(1000, 400, DEFAULTS))
-    assert not list(rules.shrunk_data(1000, 900, DEFAULTS))
 
 
 @pytest.mark.parametrize(

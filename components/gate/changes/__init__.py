@@ -1,0 +1,1 @@
+"""What changed in the data and the settings since the served version, and which changes are reasons to refuse."""
