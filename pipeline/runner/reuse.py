@@ -124,6 +124,7 @@ def _exact_part(parameters: Parameters) -> Parameters:
 
 
 def _is_usable(step: Step) -> bool:
+    """Whether a step's files are known to be whole. Those of textmill 0.1 have no inventory, and are not trusted."""
     outputs = step.outputs.values()
     return (
         all(one.state == mlmd.Artifact.LIVE and INVENTORY in one.custom_properties for one in outputs) and step.intact

@@ -2,6 +2,7 @@
 
 import shlex
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing
 from typing import NoReturn
 
@@ -10,6 +11,9 @@ from ml_metadata.proto import metadata_store_pb2 as mlmd
 
 from ...config.errors import InputError
 from .layout import Workspace
+
+NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_FULL")
+"""SQLite's errors that say nothing of the file's contents."""
 
 
 class DamagedDatabaseError(InputError):
@@ -21,7 +25,7 @@ def connect(workspace: Workspace, *, create: bool = False) -> MetadataStore:
     config = mlmd.ConnectionConfig()
     exists = workspace.metadata.exists() and workspace.metadata.stat().st_size > 0
     if exists:
-        _check_pages(workspace)
+        _check_contents(workspace)
     if exists or create:
         config.sqlite.filename_uri = str(workspace.metadata)
     else:
@@ -34,23 +38,35 @@ def connect(workspace: Workspace, *, create: bool = False) -> MetadataStore:
         _report_damage(workspace, "it has lost a table")
 
 
-def _check_pages(workspace: Workspace) -> None:
-    """Have SQLite read the whole file, as ML Metadata would meet a bad page only halfway through some later run."""
+def _check_contents(workspace: Workspace) -> None:
+    """Read the whole file, as ML Metadata would meet the damage only halfway through some later run."""
     workspace.metadata.open("rb").close()  # SQLite would not say that it lacks the permission
     try:
         with closing(sqlite3.connect(workspace.metadata, timeout=60)) as connection:
             (finding,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
-    except sqlite3.DatabaseError as error:
-        if not error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            # That checks the pages but not the text in them, which fails to decode, or holds zeros, if overwritten.
+            if finding == "ok" and any("\0" in text for text in _texts(connection)):
+                finding = "a record is overwritten"
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        code = getattr(error, "sqlite_errorname", "")  # only SQLite's own errors have one
+        if code.startswith(NOT_DAMAGE):
             raise InputError(f"Cannot read {workspace.metadata}: {error}.") from None
-        finding = str(error)
+        finding = "a record is overwritten" if code in ("", "SQLITE_ERROR") else "SQLite cannot read it"
     if finding != "ok":
-        _report_damage(workspace, finding)
+        _report_damage(workspace, finding.splitlines()[-1])
+
+
+def _texts(connection: sqlite3.Connection) -> Iterator[str]:
+    """Every text cell of every table."""
+    tables = [name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+    for table in ("sqlite_master", *tables):
+        for row in connection.execute(f"SELECT * FROM `{table}`"):
+            yield from (cell for cell in row if isinstance(cell, str))
 
 
 def _report_damage(workspace: Workspace, finding: str) -> NoReturn:
     raise DamagedDatabaseError(
-        f"The database {workspace.metadata} is damaged ({finding.splitlines()[-1][:100]}). "
+        f"The database {workspace.metadata} is damaged ({finding}). "
         f"Run `textmill repair {shlex.quote(str(workspace.root))}` to start a new one. Every published version stays; "
         "the list of runs and the reusable steps are lost."
     ) from None

@@ -123,4 +123,7 @@ def _readers_through_parents(paths: Iterable[Path]) -> Readers:
     real_paths = {path.resolve() for path in paths}
     folders = {path.parent for path in real_paths}
     on_the_way = real_paths.union(folders, *(folder.parents for folder in folders))
-    return functools.reduce(Readers.__and__, map(_readers_by_mode, on_the_way), EVERYONE)
+    try:
+        return functools.reduce(Readers.__and__, map(_readers_by_mode, on_the_way), EVERYONE)
+    except PermissionError:  # a relative path works from inside a folder that is closed even to this user
+        return Readers()

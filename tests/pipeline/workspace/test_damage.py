@@ -32,6 +32,8 @@ DAMAGE = {
     "header": lambda file: overwrite(file, 0, 100),
     "a late page": lambda file: overwrite(file, file.stat().st_size - 4096, 4096),
     "cut short": lambda file: file.write_bytes(file.read_bytes()[:20_000]),
+    "a garbled record": lambda file: file.write_bytes(file.read_bytes().replace(b'"reasons"', b"\xff" * 9)),
+    "a zeroed record": lambda file: file.write_bytes(file.read_bytes().replace(b'"reasons"', bytes(9))),
     "a table lost": drop_table,
 }
 

@@ -14,6 +14,7 @@ from tfx.orchestration.local.local_dag_runner import LocalDagRunner
 from textmill import pipeline
 from textmill.components.ingest import passes
 from textmill.components.io.artifacts import checkpoint_folder
+from textmill.components.io.inventory import INVENTORY
 from textmill.pipeline.runner.nodes import CompiledRun
 from textmill.pipeline.workspace.database import connect
 from textmill.pipeline.workspace.history import History
@@ -116,6 +117,18 @@ def test_any_spelling_of_a_file_is_reused_but_a_namesake_is_not(reviews, write_t
     assert is_reused("a.csv", "one") and is_reused("./a.csv", "one") and is_reused("../one/a.csv", "two")
     assert not is_reused("a.csv", "two")
     assert is_reused(tmp_path / "two/a.csv", "one")
+
+
+def test_a_step_of_the_first_release_is_not_reused(reviews, write_table, tmp_path):
+    """Such a step has no inventory, and may have read the files of another workspace."""
+    data, out = write_table(tmp_path / "a.csv", reviews(100)), tmp_path / "out"
+    run_only("text_ingest", out, data=data)
+    database = connect(Workspace(out))
+    artifacts = database.get_artifacts()
+    for artifact in artifacts:
+        del artifact.custom_properties[INVENTORY]
+    database.put_artifacts(artifacts)
+    assert not run_only("text_ingest", out, data=data)
 
 
 def test_a_killed_step_that_is_retried_on_new_data_is_never_reused_for_the_old(reviews, write_table, tmp_path):
