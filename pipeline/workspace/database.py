@@ -26,6 +26,8 @@ def connect(workspace: Workspace, *, create: bool = False) -> MetadataStore:
     exists = workspace.metadata.exists() and workspace.metadata.stat().st_size > 0
     if exists:
         _check_contents(workspace)
+    elif create:
+        workspace.metadata.touch()  # SQLite would deny a group the right to write, whatever the umask
     if exists or create:
         config.sqlite.filename_uri = str(workspace.metadata)
     else:

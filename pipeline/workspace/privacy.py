@@ -83,7 +83,7 @@ def restrict(top: Path, readers: Readers = EVERYONE) -> None:
         if exposed_to & readers != exposed_to:
             raise InputError(
                 f"More users can read {top} than the data, and only its owner can change that. "
-                "Use a folder of your own, or ask the owner to run textmill on this data once."
+                "Use a folder of your own for this data."
             ) from None
     for path in top.rglob("*") if top.is_dir() else ():
         with contextlib.suppress(PermissionError, FileNotFoundError):  # the closed folder covers a colleague's file

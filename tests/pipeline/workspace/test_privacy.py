@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from textmill import pipeline
 from textmill.pipeline.workspace.layout import Workspace
-from textmill.pipeline.workspace.privacy import Readers, readers_of_sources, restrict, restrict_workspace
+from textmill.pipeline.workspace.privacy import Readers, readers_of_sources, restrict
 
 FOR_ANYONE = ("serving", "workspace.json", ".lock")
 
@@ -77,13 +77,15 @@ def test_a_data_frame_is_for_its_owner_or_a_shared_folders_group(workspace_mode,
     assert mode(public / "artifacts") & 0o777 == expected
 
 
-def test_a_group_that_shares_the_data_may_still_write(public):
-    workspace = Workspace.create(public / "out")
-    workspace.artifacts.mkdir()
-    workspace.artifacts.chmod(0o2775)
-    (data := public / "data.csv").touch(mode=0o640)
-    restrict_workspace(workspace, readers_of_sources([str(data)], [workspace.root]))
-    assert mode(workspace.artifacts) == 0o2770
+def test_a_group_that_shares_the_data_may_still_write(reviews, write_table, public):
+    data, workspace = write_table(public / "data.csv", reviews(50)), Workspace(public / "out")
+    data.chmod(0o640)
+    usual = os.umask(0o002)
+    try:
+        pipeline.tfx_pipeline(pipeline.make_job("train", workspace.root, data=data), "run")
+    finally:
+        os.umask(usual)
+    assert (mode(workspace.artifacts), mode(workspace.metadata)) == (0o770, 0o660)
 
 
 def test_another_group_is_shut_out_and_links_are_not_followed(public):
