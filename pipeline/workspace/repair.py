@@ -52,7 +52,7 @@ def _discard_unknown_outputs(workspace: Workspace, database: MetadataStore) -> N
 
 def _scoring_caches(workspace: Workspace) -> list[Path]:
     """The answers that the Evaluator keeps between runs, under the paths of the rows that it scored."""
-    return [path for path in workspace.step_outputs() if not path.name.isdecimal()]
+    return list(workspace.artifacts.glob("evaluator/answers/*"))
 
 
 def _discard(workspace: Workspace, paths: list[Path]) -> None:
