@@ -1,10 +1,12 @@
 """How often the gate's rules on scores refuse an equally good retrain, and pass one that is worse.
 
-    python benchmarks/gate_simulation.py
+    python benchmarks/gate_simulation.py [ROWS ...]
 
 The served model is right on 88% of the rows, and the two models differ in being right on 8% of them. The last column
-takes the worst case over other such shares, from 3% (the candidate only loses rows) to 20%.
+takes the worst case of that share, 3% (where the candidate only loses rows) and 20%.
 """
+
+import sys
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +17,8 @@ from textmill.formats.records.verdict import Memory
 from textmill.models.outcomes import Outcomes
 
 TRIALS, ACCURACY, DISAGREEMENT = 1000, 0.88, 0.08
-OTHER_DISAGREEMENTS = (0.03, 0.05, 0.2)
+TEST_ROWS = (30, 100, 200, 500, 1000, 10_000)
+OTHER_DISAGREEMENTS = (0.03, 0.2)
 BOTH_RIGHT, LOST, GAINED, BOTH_WRONG = range(4)
 
 
@@ -56,5 +59,5 @@ def row(rows: int, random: np.random.Generator) -> list[str]:
 if __name__ == "__main__":
     print("Test rows | Routine night: refuses equal | passes 3 points worse | passes 8 points worse", end=" | ")
     print("Risky change: refuses equal | passes 3 points worse | worst case")
-    for rows in (30, 100, 200, 500, 1000, 10_000):
+    for rows in map(int, sys.argv[1:] or TEST_ROWS):
         print(" | ".join(row(rows, np.random.default_rng(rows))), flush=True)

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from ...formats.records.manifest import ClassifierManifest
@@ -45,7 +46,6 @@ class Candidate:
         truth = self.data.test["labels"]
         return outcomes_of(truth, self.answers, all_labels(truth, self.manifest.labels))
 
-    @cached_property
-    def sample_texts(self) -> list[str]:
-        """Some of the test texts, on which to count unknown words."""
-        return self.data.texts(self.data.test_rows[: self.data.sample_size(SAMPLE_ROWS, SAMPLE_CHARACTERS)])
+    def sample_texts(self, rows: np.ndarray) -> list[str]:
+        """The texts of the first few rows with these numbers, on which to count unknown words."""
+        return self.data.texts(rows[: self.data.sample_size(SAMPLE_ROWS, SAMPLE_CHARACTERS)])

@@ -139,8 +139,9 @@ class CandidateAgainstServed:
         if not batch:
             return
         rows = self._unseen.rows[can_know].iloc[batch.rows]
+        which = "new rows" if self.served.rows is not None else "held-out and new rows"
         finding = (
-            f"The labels of new rows look wrong ({ledger.describe_lines(rows)}): the served version agrees with "
+            f"The labels of {which} look wrong ({ledger.describe_lines(rows)}): the served version agrees with "
             f"{batch.agreed:.0%} of {len(rows):,} of them, where its record predicts {batch.expected:.0%}."
         )
         wrong_rows = (batch.expected - batch.agreed) * len(rows) * self._unseen.stride
@@ -184,7 +185,11 @@ class CandidateAgainstServed:
         on_new_rows = self._on_new_test_rows()
         rows, needed = len(on_new_rows.candidate) if on_new_rows else 0, self.settings.min_test_rows
         if not on_new_rows or (rows < needed and (self.risks or 2 * rows < len(self._test))):
-            since = f" Since the served version, {listing(self.risks, 3)}." if self.risks else ""
+            since = (
+                f" Since the served version, {listing(self.risks, 3)}; undo that if it is a mistake."
+                if self.risks
+                else ""
+            )
             verdict.reasons.append(
                 f"Only {rows} of the {len(self._test):,} test rows are new to both models, and comparing them takes "
                 f"{needed} (gate.min_test_rows).{since} "

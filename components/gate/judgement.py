@@ -45,7 +45,7 @@ def judge(candidate: Candidate, served: Version | None, settings: GateSettings) 
 def _own_scores(candidate: Candidate, settings: GateSettings) -> Verdict:
     """A verdict with what is known of the candidate alone, and no reasons yet."""
     outcomes, manifest, main = candidate.outcomes, candidate.manifest, candidate.metrics[0]
-    unknown_rate = drift.unknown_rate(candidate.export, candidate.sample_texts)
+    unknown_rate = drift.unknown_rate(candidate.export, candidate.sample_texts(candidate.data.test_rows))
     summary = drift.summarise(candidate.data.profile, unknown_rate)
     return Verdict(
         metrics=outcomes.metrics(manifest.multi_label, manifest.abstains),
@@ -80,14 +80,24 @@ def _compare(candidate: Candidate, version: Version, settings: GateSettings, ver
         return True
     with reading(version):
         served = ServedClassifier.read(version, candidate.data.profile)
-        unknown_to_served = drift.unknown_rate(version.path, candidate.sample_texts)
     comparison = CandidateAgainstServed(candidate, served, settings)
     comparison.add_to(verdict)
-    if served.memory.data and verdict.memory.data:
-        then = served.memory.data.model_copy(update={"label_shares": served.label_shares})
-        verdict.drift = list(drift.what_moved(then, verdict.memory.data, unknown_to_served))
-        verdict.notes += verdict.drift or ["No drift in label shares, text lengths or unknown words."]
+    _add_drift(candidate, served, verdict)
     return not comparison.risks and not verdict.reasons
+
+
+def _add_drift(candidate: Candidate, served: ServedClassifier, verdict: Verdict) -> None:
+    if not served.memory.data or not verdict.memory.data:
+        return
+    test_rows = candidate.data.test_rows
+    unseen = test_rows[~served.has_trained_on(candidate.data.ledger.loc[test_rows])]
+    unknown_to_served = None
+    if 2 * len(unseen) >= len(test_rows):  # else too few are left to compare with its own figure
+        with reading(served.version):
+            unknown_to_served = drift.unknown_rate(served.version.path, candidate.sample_texts(unseen))
+    then = served.memory.data.model_copy(update={"label_shares": served.label_shares})
+    verdict.drift = list(drift.what_moved(then, verdict.memory.data, unknown_to_served))
+    verdict.notes += verdict.drift or ["No drift was found in label shares, text lengths or unknown words."]
 
 
 def _optional_outputs(manifest: Manifest) -> set[str]:

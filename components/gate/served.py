@@ -128,7 +128,7 @@ class ServedClassifier:
         if self.trained_on is None or not self.memory.data:
             return None
         rows = self.memory.data.rows
-        class_rows = Counter({label: round(share * rows) for label, share in self.label_shares.items()})
+        class_rows = Counter({label: int(share * rows) for label, share in self.label_shares.items()})
         return Difference.estimate(self.trained_on, rows, class_rows, data.ledger)
 
     def has_trained_on(self, rows: pd.DataFrame) -> np.ndarray:

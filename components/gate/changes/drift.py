@@ -39,7 +39,7 @@ def _vocabulary(export: Path) -> set[bytes]:
     return set((export / "assets" / "word").read_bytes().split()[::2])
 
 
-def what_moved(then: DataSummary, now: DataSummary, unknown_to_served: float) -> Iterator[str]:
+def what_moved(then: DataSummary, now: DataSummary, unknown_to_served: float | None) -> Iterator[str]:
     """A sentence for each kind of drift. `unknown_to_served` is the served version's unknown rate on the new texts."""
     old, new = then.label_shares, now.label_shares
     shifts = sorted(((abs(new.get(name, 0) - old.get(name, 0)), name) for name in {*old, *new}), reverse=True)
@@ -49,7 +49,7 @@ def what_moved(then: DataSummary, now: DataSummary, unknown_to_served: float) ->
     lengths = then.median_length, now.median_length
     if max(lengths) > MOVED_LENGTH_RATIO * min(lengths):
         yield f"Drift in length: the median text went from {lengths[0]:,.0f} to {lengths[1]:,.0f} characters."
-    if abs(unknown_to_served - then.unknown_rate) >= MOVED_UNKNOWN_RATE:
+    if unknown_to_served is not None and abs(unknown_to_served - then.unknown_rate) >= MOVED_UNKNOWN_RATE:
         yield (
             f"Drift in words: the served version does not know {unknown_to_served:.1%} of the test words, "
             f"against {then.unknown_rate:.1%} when it was published."

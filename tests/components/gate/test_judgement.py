@@ -82,6 +82,11 @@ def test_test_rows_that_are_gone_still_judge(night, served, rows):
     assert verdict.comparisons[1].rows == night(served).score.rows
 
 
+def test_data_that_is_wholly_replaced_calls_for_proof_on_both_sets_of_test_rows(night, served, rows):
+    verdict = night(rows(2000, seed=1), share_learnt=0.3)
+    assert "2,000 of its 2,000 texts are gone" in verdict.reasons[0] and len(verdict.comparisons) == 2
+
+
 @pytest.mark.parametrize("spoil", [shift, flip])
 def test_a_bad_batch_is_named_by_its_lines_even_among_sound_new_rows(night, served, rows, spoil):
     data = served + rows(500, seed=1) + spoil(rows(400, seed=2)) + rows(500, seed=3)
@@ -232,7 +237,7 @@ def first_release(night, rows):
 
 def test_a_version_of_the_first_release_is_compared_with_on_rows_that_it_never_saw(night, first_release, rows):
     verdict = night(first_release + rows(50, seed=1))
-    assert (verdict.reasons, verdict.changes.new, verdict.changes.gone) == ([], 50, 0)
+    assert (verdict.reasons, verdict.changes.new, verdict.changes.gone, verdict.drift) == ([], 50, 0, [])
     assert verdict.comparisons[0].served == pytest.approx(verdict.score.value, abs=0.07)
 
 
