@@ -16,7 +16,7 @@ from .kernel import SkipGram
 from .request import TrainingProgress, TrainingRequest
 from .schedule import learning_rates
 
-CURVE_POINTS = 50
+CURVE_POINTS = 25
 """The most points on the loss curve after the first, which is the untrained model's."""
 SECONDS_BETWEEN_UPDATES = 0.5
 DIVERGED_FACTOR = 3
@@ -34,10 +34,11 @@ class TrainingMonitor:
         self, request: TrainingRequest, model: SkipGram, feed: Feed, progress: TrainingProgress, started: float
     ) -> None:
         """`started` is when this process began the training, by `time.monotonic`."""
-        self.request, self.model, self.feed, self.progress = request, model, feed, progress
+        self.request, self.feed, self.progress = request, feed, progress
         self._started = started - progress.seconds  # a resumed training counts its earlier time too
         self._last_shown = 0.0
-        self._sample = feed.training_sample()
+        sample = feed.training_sample()
+        self._sample_loss = tf.function(lambda: model.mean_loss(*sample), autograph=False)
         self._lock = threading.Lock()
         self._writer = tf.summary.create_file_writer(str(request.tensorboard))
         if not progress.history:
@@ -80,7 +81,7 @@ class TrainingMonitor:
         point = LossPoint(
             epoch=self._epochs_done,
             step=round(step),
-            loss=float(self.model.mean_loss(*self._sample)),
+            loss=float(self._sample_loss()),
             learning_rate=float(learning_rates(self.request.settings, np.array(step), self.feed.expected_steps)),
             words_per_second=self.progress.words_per_second,
         )

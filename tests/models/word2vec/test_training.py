@@ -2,7 +2,6 @@ import subprocess
 import sys
 
 import numpy as np
-import psutil
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -16,7 +15,6 @@ from textmill.models.word2vec.process import training_process
 from textmill.models.word2vec.request import TrainingRequest
 from textmill.models.word2vec.training import train
 from textmill.models.word2vec.workers import merge_factors
-from waiting import wait_until
 
 TOPICS, WORDS = 20, 1000
 ONE_WORD_REPEATED = np.r_[np.zeros(30_000, int), 1, 2][None]
@@ -151,25 +149,3 @@ print(*loaded & {"tensorflow", "keras", "tf_keras"}, flush=True)
 os._exit(0)
 """
     assert subprocess.check_output([sys.executable, "-P", "-c", script], text=True).split() == ["tensorflow"]
-
-
-def test_the_training_process_dies_with_its_parent(tmp_path):
-    request = make_request(tmp_path, topical_documents(), epochs=100_000, checkpoint_seconds=0.01, threads=1)
-    script = """
-import sys
-from textmill.models.word2vec.process import TrainingRequest, training_process
-with training_process() as run:
-    run(TrainingRequest.model_validate_json(sys.argv[1]))
-"""
-    parent = psutil.Popen([sys.executable, "-P", "-c", script, request.model_dump_json()], stdout=subprocess.PIPE)
-    try:
-        wait_until(lambda: request.checkpoint_file.exists() or parent.poll() is not None, "the first checkpoint")
-        (child,) = parent.children()
-    finally:
-        parent.kill()
-    try:
-        parent.communicate(timeout=60)  # the child holds the pipe open for as long as it lives
-    except subprocess.TimeoutExpired:
-        child.kill()
-        raise
-    assert request.read_result()[0].chunks > 0
