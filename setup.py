@@ -14,14 +14,16 @@ setup(
     packages=["textmill", *(f"textmill.{name}" for name in find_packages() if name.split(".")[0] in FOLDERS)],
     package_dir={"textmill": "package"} | {f"textmill.{folder}": folder for folder in FOLDERS},
     package_data={"textmill.pipeline.analysis": ["*.jinja"]},
+    # A library is held to one minor version where we use a private API of it. docs/architecture.md lists those.
     install_requires=[
-        "apache-beam>=2.79,<3",
+        "apache-beam==2.79.*",
         "importlib_resources",  # TFDS imports it without declaring it
         "jinja2",
         "keras>=3.16,<4",
         "matplotlib",
         "numpy",
         "openpyxl",
+        "pandas",
         "pyarrow",
         "pydantic>=2",
         "pyyaml",
@@ -30,7 +32,7 @@ setup(
         "scikit-learn",
         "scipy",
         "sentencepiece",
-        "tensorboard",
+        "tensorboard>=2.20,<2.23",
         "tensorflow==2.21.*",
         "tensorflow-datasets>=4.9.10,<5",
         "tensorflow-text==2.21.*",
@@ -56,7 +58,7 @@ setup(
             "types-PyYAML",
         ],
         "aws": ["apache-beam[aws]"],
-        "kubeflow": ["kfp>=2.18,<3", "kfp-kubernetes>=2.18,<3"],
+        "kubeflow": ["kfp==2.18.*", "kfp-kubernetes==2.18.*"],
     },
     entry_points={"console_scripts": ["textmill = textmill.cli.main:main"]},
 )
