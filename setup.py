@@ -56,6 +56,7 @@ setup(
             "pytest-xdist",
             "ruff",
             "types-PyYAML",
+            "wrapt",
         ],
         "aws": ["apache-beam[aws]"],
         "kubeflow": ["kfp==2.18.*", "kfp-kubernetes==2.18.*"],

@@ -61,6 +61,7 @@ class CorpusExecutor(BaseBeamExecutor):
         metadata_io.write_metadata(tft.DatasetMetadata(raw_schema), f"{graph.uri}/metadata")
         adapter = tfxio.TFExampleBeamRecord("in_memory", schema=raw_schema).TensorAdapterConfig()
         progress.advance(0.1, "counting tokens")
+        function = tf.autograph.experimental.do_not_convert(function)  # it needs no rewriting, which is slow
         self._analyse(tft_beam.AnalyzeDataset(function), adapter, train_files, graph.uri)
 
         progress.advance(0.5, "looking up ids")

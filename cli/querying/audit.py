@@ -47,13 +47,12 @@ def audit(
 
 
 def _latest_examples(workspace: Workspace) -> Path:
+    """The rows of the last run that still has all of them."""
     from ...pipeline.workspace.history import History
 
     for run in reversed(History(workspace).runs()):
-        if (step := run.steps.get("text_ingest")) and step.finished:
-            examples = workspace.artifacts.joinpath(*Path(step.outputs["examples"].uri).parts[-3:])
-            if examples.exists():
-                return examples
+        if (step := run.steps.get("text_ingest")) and step.finished and step.intact:
+            return Path(step.outputs["examples"].uri)
     raise InputError(f"{workspace.root} holds no labelled rows. Run `textmill train` on it first.")
 
 
