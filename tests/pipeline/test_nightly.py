@@ -28,7 +28,7 @@ def nights(tmp_path_factory, reviews, write_table, train_here, cli):
 
     seen.first, seen.same = night(rows), night(rows)
     seen.floor = night(rows, {"gate.floors": [{"at_least": 0.5, "min_length": 999}]})
-    seen.judged = night(rows, {"classifier.epochs": 9}, push=False)
+    seen.judged = night(rows, {"classifier.epochs": 9, "gate.worst_drop": 0.2}, push=False)
     shuffled = [(text, random.Random(place).choice(["pos", "neg"])) for place, (text, _) in enumerate(rows)]
     seen.shuffled, seen.shuffled_again = night(shuffled), night(shuffled)
     seen.forced = night(shuffled, force=True)
@@ -84,7 +84,7 @@ def test_drift_and_a_truncated_file_are_named(nights):
         "Drift in length",
         "Drift in words:",
     ]
-    assert "150 rows, 10% of the served version's 1,500" in nights.cut_short.reasons[0]
+    assert "the data went from 1,500 distinct texts to 150 (10%)" in nights.cut_short.reasons[0]
     assert "comparing them takes 30" in nights.cut_short.reasons[1]
 
 
