@@ -47,7 +47,8 @@ def _discard_unknown_outputs(workspace: Workspace, database: MetadataStore) -> N
     last_id = newest[0].id if newest else 0
     if unknown := [path for path in numbered if int(path.name) > last_id]:
         # What is named after those ids goes first, so that a killed command leaves the rest to be found again.
-        _discard(workspace, [*_scoring_caches(workspace), *workspace.checkpoints.glob("*"), *unknown])
+        caches_and_scratch = [path for path in workspace.step_outputs() if not path.name.isdecimal()]
+        _discard(workspace, [*caches_and_scratch, *workspace.checkpoints.glob("*"), *unknown])
 
 
 def _scoring_caches(workspace: Workspace) -> list[Path]:
