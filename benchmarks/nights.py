@@ -8,6 +8,7 @@ wrong. With --out, a replay goes on from where it stopped, as it does after --se
 """
 
 import argparse
+import itertools
 import json
 import os
 import random
@@ -136,8 +137,10 @@ def other_accidents(folder: Path, options: argparse.Namespace) -> None:
     chance = random.Random(options.seed)
     chance.shuffle(rows)
     texts = [text.split() for text, _ in rows]
-    corpora = {"first": texts[:8000], "shuffled": [chance.sample(words, len(words)) for words in texts[:8000]]}
-    for name, corpus in (corpora | {"grown": texts[:8500]}).items():
+    all_words = [word for words in texts[:8000] for word in words]
+    scrambled = iter(chance.sample(all_words, len(all_words)))
+    shuffled = [list(itertools.islice(scrambled, len(words))) for words in texts[:8000]]
+    for name, corpus in {"first": texts[:8000], "shuffled": shuffled, "grown": texts[:8500]}.items():
         (folder / "corpus.txt").write_text("".join(" ".join(words) + "\n" for words in corpus), "utf-8")
         job = make_job("embed", folder / "out", data=folder / "corpus.txt")
         result = push(job, *start(job))
