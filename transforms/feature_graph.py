@@ -17,21 +17,31 @@ FeatureFunction = Callable[[tf.Tensor], Mapping[str, tf.RaggedTensor]]
 class FeatureGraph:
     def __init__(self, transform_graph: str, pad_ids: Mapping[str, int]) -> None:
         """`pad_ids` names each feature that the graph pads."""
-        self.layer = tft.TFTransformOutput(transform_graph).transform_features_layer()
+        self._layer = tft.TFTransformOutput(transform_graph).transform_features_layer()
         self._pad_ids = pad_ids
 
     def __call__(self, texts: tf.Tensor) -> dict[str, tf.RaggedTensor]:
         """Texts [batch] to features [batch, None], without their padding."""
-        features = self.layer({"text": texts})
+        features = self._padded(texts)
         return features | {name: _without_padding(features[name], pad_id) for name, pad_id in self._pad_ids.items()}
 
     def word_ids(self, words: Sequence[str]) -> np.ndarray:
         """The word tokeniser's id of each word, or 0 for one that it would split."""
-        first_two = tf.function(lambda texts: self.layer({"text": texts})["word"][:, :2], [TEXTS_SPEC], autograph=False)
+        first_two = tf.function(lambda texts: self._padded(texts)["word"][:, :2], [TEXTS_SPEC], autograph=False)
         starts = range(0, len(words) + 1, WORDS_PER_CALL)
         ids = np.concatenate([first_two(tf.constant(words[at : at + WORDS_PER_CALL], tf.string)) for at in starts])
         has_second_token = ids[:, 1:].any(axis=1)
         return np.where(has_second_token, 0, ids[:, 0])
+
+    @property
+    def resources(self) -> list[object]:
+        """The tables and files that an export must hold. Given the whole layer, Keras would save more traces of it."""
+        parts = tf.train.TrackableView(self._layer).descendants()
+        return [part for part in parts if isinstance(part, tf.saved_model.experimental.TrackableResource | tf.saved_model.Asset)]
+
+    @tf.autograph.experimental.do_not_convert  # rewriting the layer's Python would take half a second, to no end
+    def _padded(self, texts: tf.Tensor) -> dict[str, tf.Tensor | tf.RaggedTensor]:
+        return self._layer({"text": texts})
 
 
 def with_features(batch: pa.RecordBatch, features_of: FeatureFunction, wide: Sequence[str] = ()) -> pa.RecordBatch:

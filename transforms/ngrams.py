@@ -7,6 +7,7 @@ import tensorflow as tf
 from ..config.sections.text import TextSettings
 from .chars import code_points
 from .text_batch import TextBatch
+from .tracing import traced_once
 from .words import split_at_spaces
 
 HASH_BITS = 31
@@ -35,10 +36,12 @@ def ngram_features(texts: TextBatch, longest: Mapping[str, int]) -> dict[str, tf
     }
 
 
+@traced_once
 def word_ngrams(words: tf.RaggedTensor, longest: int) -> tf.RaggedTensor:
     return _distinct_ngrams(words.with_values(tf.strings.to_hash_bucket_fast(words.values, 2**62)), longest)
 
 
+@traced_once
 def char_ngrams(tidy_texts: tf.Tensor, longest: int) -> tf.RaggedTensor:
     """Character n-grams, which cross word boundaries and see one space between words and at each end."""
     chunks = split_at_spaces(tidy_texts)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from .tracing import traced_once
+
 PLAIN = r"[\t\n\r -~]*"
 ODD_SPACE = r"[^\P{Z} ]|[\p{Cc}\x{200B}]"
 INVISIBLE = r"\p{Cf}"
@@ -14,6 +16,7 @@ LONGEST_DECOMPOSITION = 4
 LAST_DECOMPOSABLE = 0x2FA1D
 
 
+@traced_once
 def normalize(texts: tf.Tensor, lowercase: bool, tidy: bool = False) -> tf.Tensor:
     """Texts [batch] in NFD, so that composed and decomposed accents agree. A bad byte becomes U+FFFD.
 

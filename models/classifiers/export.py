@@ -44,7 +44,7 @@ def write_export(
         return {name: outputs[name] for name in ("classes", "scores")}
 
     root = tf.Module()  # a SavedModel holds what hangs from its root
-    root.transform = features_of.layer
+    root.transform = features_of.resources
     root.lookups = [lookup for network in networks for lookup in network.lookups]
     root.weights = [variable for own in variables for variable in own]
     tf.saved_model.save(root, str(folder), {"serving_default": predict, "classify": classify})

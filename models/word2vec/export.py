@@ -3,40 +3,41 @@
 from pathlib import Path
 
 import tensorflow as tf
-import tensorflow_transform as tft
 from tensorboard.plugins import projector
 
 from ...formats.records.manifest import EXTRA
 from ...formats.vectors import WordVectors
 from ...formats.vectors.text import TEXT_FILE, write_text
+from ...transforms.feature_graph import FeatureGraph
 from ..warmup import write_warmup
 
 PROJECTED_WORDS = 10_000
 
 
-class Embedder(tf.Module):
+class Embedder:
     """The served model: it maps each raw text to the mean vector of its known words, or to zeros if it has none.
 
     It takes its vectors only at export, so it can be traced while the training process is still starting.
     """
 
     def __init__(self, transform_graph: str, dim: int) -> None:
-        super().__init__()
-        self.transform = tft.TFTransformOutput(transform_graph).transform_features_layer()
+        self.features_of = FeatureGraph(transform_graph, pad_ids={})
         self.matrix = tf.Variable(tf.zeros([0, dim]), trainable=False, shape=[None, dim])
         texts = tf.TensorSpec([None], tf.string, "text")
         self.signature = tf.function(self._embed, autograph=False).get_concrete_function(texts)
 
     def _embed(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
         """`text` [batch] to `embedding` [batch, dim]."""
-        ids = self.transform({"text": text})["ids"]  # ragged [batch, known words]
+        ids = self.features_of(text)["ids"]  # ragged [batch, known words]
         means = tf.sparse.segment_mean(self.matrix, ids.values, ids.value_rowids(), num_segments=tf.size(text))
         return {"embedding": means}
 
     def export(self, vectors: WordVectors, folder: Path) -> None:
         """Write the SavedModel, with the vectors beside it as NumPy's and word2vec's files."""
         self.matrix.assign(vectors.matrix)
-        tf.saved_model.save(self, str(folder), signatures={"serving_default": self.signature})
+        root = tf.Module()
+        root.transform, root.matrix = self.features_of.resources, self.matrix
+        tf.saved_model.save(root, str(folder), signatures={"serving_default": self.signature})
         vectors.save(folder / EXTRA)
         write_text(vectors, folder / EXTRA / TEXT_FILE)
         write_warmup(folder)

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from textmill.config.errors import InputError
 from textmill.config.sections.data import DataSettings
-from textmill.config.settings import load_settings, parse_overrides
+from textmill.config.settings import parse_overrides
+from textmill.pipeline.settings import read_settings
 from textmill.formats.labels import ClassNames, resolve_label_map
 from textmill.formats.records.profile import DataProfile
 from textmill.formats.sources import check_table, read_rows
@@ -15,10 +16,10 @@ from textmill.formats.sources import check_table, read_rows
 def test_a_label_map_from_yaml_and_the_command_line(tmp_path):
     (file := tmp_path / "settings.yaml").write_text("data:\n  label_map:\n    no: neg\n    1.10: card.lost\n")
     overrides = parse_overrides(["data.label_map.v1.2=v2.0"])
-    assert load_settings(file, overrides).data.label_map == {"no": "neg", "1.10": "card.lost", "v1.2": "v2.0"}
-    assert load_settings(file, parse_overrides(["data.label_map={a.b: c}"])).data.label_map == {"a.b": "c"}
+    assert read_settings(file, overrides).data.label_map == {"no": "neg", "1.10": "card.lost", "v1.2": "v2.0"}
+    assert read_settings(file, parse_overrides(["data.label_map={a.b: c}"])).data.label_map == {"a.b": "c"}
     with pytest.raises(InputError, match=r"data\.label_map.*at least 1 character"):
-        load_settings(None, parse_overrides(["data.label_map.a= "]))
+        read_settings(None, parse_overrides(["data.label_map.a= "]))
 
 
 def test_chains_are_followed_whatever_the_case():
