@@ -1,18 +1,24 @@
 """Reads the settings of a run, which include each registered model's own keys."""
 
+import functools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import create_model
 
+from ..config.sections.classifier import ClassifierSettings
 from ..config.settings import Settings, load_settings
 from ..models.classifiers.networks.registry import classifier_schema
 
 
 def settings_schema() -> type[Settings]:
     """Settings with every key declared, from which they are checked and their reference is written."""
-    classifier = classifier_schema()
+    return _schema_with(classifier_schema())
+
+
+@functools.cache
+def _schema_with(classifier: type[ClassifierSettings]) -> type[Settings]:
     return create_model("Settings", __base__=Settings, classifier=(classifier, classifier()))
 
 

@@ -34,6 +34,9 @@ os.environ.update(
     TF_CPP_MIN_LOG_LEVEL="3",
 )
 
+# The workers fill the cores already, and on toy data the libraries' thread pools only spin.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TF_NUM_INTRAOP_THREADS="1")
+
 # A background job ignores Ctrl-C, and so would the commands that the tests start and then interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -37,7 +37,11 @@ class FeatureGraph:
     def resources(self) -> list[object]:
         """The tables and files that an export must hold. Given the whole layer, Keras would save more traces of it."""
         parts = tf.train.TrackableView(self._layer).descendants()
-        return [part for part in parts if isinstance(part, tf.saved_model.experimental.TrackableResource | tf.saved_model.Asset)]
+        return [
+            part
+            for part in parts
+            if isinstance(part, tf.saved_model.experimental.TrackableResource | tf.saved_model.Asset)
+        ]
 
     @tf.autograph.experimental.do_not_convert  # rewriting the layer's Python would take half a second, to no end
     def _padded(self, texts: tf.Tensor) -> dict[str, tf.Tensor | tf.RaggedTensor]:

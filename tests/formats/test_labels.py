@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from textmill.config.errors import InputError
 from textmill.config.sections.data import DataSettings
 from textmill.config.settings import parse_overrides
-from textmill.pipeline.settings import read_settings
 from textmill.formats.labels import ClassNames, resolve_label_map
 from textmill.formats.records.profile import DataProfile
 from textmill.formats.sources import check_table, read_rows
+from textmill.pipeline.settings import read_settings
 
 
 def test_a_label_map_from_yaml_and_the_command_line(tmp_path):

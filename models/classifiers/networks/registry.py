@@ -1,5 +1,6 @@
 """The models by name. An entry here gives a model its `--model` name, its settings, their manual and its tests."""
 
+import functools
 import re
 from typing import Any
 
@@ -46,9 +47,14 @@ class _StrictSettings(ClassifierSettings):
 
 def classifier_schema() -> type[ClassifierSettings]:
     """The `classifier` section with every model's own keys declared, so that any other key or model is an error."""
+    return _schema_with(tuple(MODELS.items()))
+
+
+@functools.cache
+def _schema_with(models: tuple[tuple[str, ModelEntry], ...]) -> type[ClassifierSettings]:
     names = ", ".join(f"`{name}`" for name in model_names())
     description = f"{names}, or `module:function` for a Keras model of your own."
     keys: dict[str, Any] = {"model": (str, Field(AUTO, description=description))}
-    for entry in MODELS.values():
+    for _, entry in models:
         keys |= {key: (field.annotation, field) for key, field in entry.settings.model_fields.items()}
     return create_model("ClassifierSettings", __base__=_StrictSettings, **keys)

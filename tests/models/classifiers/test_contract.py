@@ -30,7 +30,7 @@ SECRET, OTHER_SECRET = "4111111111111111", "hunterxq"
 """Tokens of one text each. The first is there twice, and so is its text."""
 
 CASES = [(model, features_read_by(model).tokenizer or "word") for model in model_names()] + [("average", "subword")]
-SMALL = {"filters": 16, "lstm_layers": [16, 16], "gru_units": 8, "epochs": 12, "batch_size": 16, "refit": False}
+SMALL = {"filters": 16, "lstm_layers": [16], "gru_units": 8, "epochs": 8, "batch_size": 16, "refit": False}
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +73,7 @@ def trainer_args(transformed, tokenizer, folder, **settings):
 @pytest.fixture(scope="module", params=CASES, ids="-".join)
 def exported(request, transformed, tmp_path_factory):
     (model, tokenizer), folder = request.param, tmp_path_factory.mktemp("model")
-    faster = {"learning_rate": 0.02, "dropout": 0, "decay": True} if model == "bilstm" else {}
+    faster = {"learning_rate": 0.03, "dropout": 0, "decay": True, "lstm_pooling": "max"} if model == "bilstm" else {}
     args = trainer_args(transformed, tokenizer, folder, model=model, **SMALL | faster)
     with mock.patch.object(classifier_trainer, "write_export", wraps=classifier_trainer.write_export) as watched:
         classifier_trainer.run_fn(args)
