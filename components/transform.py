@@ -39,6 +39,8 @@ Artifacts = dict[str, list[Artifact]]
 
 
 class Preprocessing(NamedTuple):
+    """A preprocessing function with its config bound, and what must be known to store its output."""
+
     function: Callable[[preprocessing.Tensors], preprocessing.Tensors]
     pad_ids: Mapping[str, int]
     """For each feature that the function pads."""

@@ -14,6 +14,8 @@ from .sections.word2vec import Word2VecSettings
 
 
 class NodeConfig(Section):
+    """The options of one node."""
+
     code: str = ""
     """A digest of the code that the node runs, which TFX's cache cannot see by itself."""
 
@@ -22,11 +24,15 @@ class NodeConfig(Section):
 
 
 class CorpusTransformConfig(NodeConfig):
+    """For the Transform that turns a corpus into word ids."""
+
     lowercase: bool
     min_count: int
 
 
 class TextTransformConfig(NodeConfig):
+    """For the Transform that makes a classifier's features."""
+
     text: TextSettings
     tokenizer: str
     """The tokeniser whose ids the networks read."""
@@ -35,6 +41,8 @@ class TextTransformConfig(NodeConfig):
 
 
 class TrainerConfig(NodeConfig):
+    """What both kinds of Trainer take."""
+
     seed: int
     cpu_devices: int
     tensorboard: Path
@@ -43,10 +51,14 @@ class TrainerConfig(NodeConfig):
 
 
 class ClassifierTrainerConfig(TrainerConfig):
+    """For the Trainer of a classifier."""
+
     classifier: ClassifierSettings
     vectors: VectorSettings = VectorSettings()
 
 
 class Word2VecTrainerConfig(TrainerConfig):
+    """For the Trainer of word vectors."""
+
     word2vec: Word2VecSettings
     lowercase: bool

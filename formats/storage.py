@@ -22,6 +22,8 @@ _CLUTTER = {"__MACOSX", "__pycache__", "_SUCCESS", "_metadata", "_common_metadat
 
 
 class ListedFile(NamedTuple):
+    """One file of a source."""
+
     path: str
     name: str
     """The path below the source."""

@@ -14,6 +14,8 @@ DAYS = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"]
 
 
 class CronField(NamedTuple):
+    """One of the five fields of a schedule, and the values that it allows."""
+
     name: str
     low: int
     high: int

@@ -21,6 +21,8 @@ Span = tuple[int, int]
 
 @dataclass(frozen=True)
 class Word:
+    """A token, or in a long text a run of them, with its place and its effect."""
+
     text: str
     start: int
     end: int
@@ -30,6 +32,8 @@ class Word:
 
 @dataclass(frozen=True)
 class Explanation:
+    """Why a text got its score for one label."""
+
     label: str
     confidence: float
     words: list[Word]

@@ -54,6 +54,7 @@ GLOVE = "".join(  # "sparkling" and "vapid" are in no review
     for word in words.split()
 )
 MISLABELLED = [("=SUM(1) gorgeous witty superb", "neg"), ("a dull and tedious awful film", "pos")]
+MISLABELLED_TEST = ("a charming and moving superb story", "neg")
 PIPELINE_FIXTURES = {"train_here", "made_once", "warm_children", "pipeline_run", "follow_page"}
 
 
@@ -172,7 +173,7 @@ class Trained:
     def __init__(self, folder):
         self.out = folder / "out"
         self.data = folder / "data.csv"  # reviews(500), then MISLABELLED
-        self.test = folder / "test.csv"  # reviews(80, 1)
+        self.test = folder / "test.csv"  # reviews(79, 1), then MISLABELLED_TEST
         self.vectors = folder / "glove.txt"
 
     @property
@@ -213,7 +214,7 @@ def trained(made_once, reviews, write_table, cli):
     def make(folder):
         made = Trained(folder)
         write_table(made.data, reviews(500) + MISLABELLED)
-        write_table(made.test, reviews(80, 1))
+        write_table(made.test, [*reviews(79, 1), MISLABELLED_TEST])
         made.vectors.write_text(GLOVE)
         (folder / "result.json").write_text(cli(*made.command, "--out", made.out, "--json").stdout)
 

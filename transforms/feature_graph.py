@@ -15,8 +15,10 @@ FeatureFunction = Callable[[tf.Tensor], Mapping[str, tf.RaggedTensor]]
 
 
 class FeatureGraph:
+    """Loads a Transform's graph. Call it inside a tf.function, on raw texts."""
+
     def __init__(self, transform_graph: str, pad_ids: Mapping[str, int]) -> None:
-        """`pad_ids` names each feature that the graph pads."""
+        """Load the graph in a folder. `pad_ids` has an entry for each feature that it pads."""
         self._layer = tft.TFTransformOutput(transform_graph).transform_features_layer()
         self._pad_ids = pad_ids
 

@@ -20,6 +20,8 @@ WHOLE_TEXTS_SHARE = 0.99
 
 
 class FeaturePlan(BaseModel):
+    """What the Transform settles from a sample of the texts before it traces its graph. The Trainer reads it too."""
+
     text: TextSettings
     tokenizer_name: str
     tokenizer_fields: dict[str, Any]

@@ -15,6 +15,8 @@ FIRST_UNKNOWN = 2**32
 
 
 class IdRange(NamedTuple):
+    """The ids that a tokeniser can give, which decide the size of an embedding table."""
+
     size: int
     """Known tokens and padding have the ids below this."""
     has_unknown: bool

@@ -20,6 +20,8 @@ VOCABULARY_SETTINGS = {"min_count", "vocabulary_size"}
 
 
 class WordTokenizer(Tokenizer):
+    """Words and signs, from a vocabulary that the Transform learns."""
+
     name = "word"
 
     @property
@@ -37,6 +39,8 @@ class WordTokenizer(Tokenizer):
 
 
 class CharTokenizer(Tokenizer):
+    """Characters, from a learnt alphabet or from ASCII."""
+
     name = "char"
 
     @property
@@ -60,7 +64,7 @@ class CharTokenizer(Tokenizer):
 
 
 class SubwordTokenizer(Tokenizer):
-    """It imports `subwords`, and so TF Text, only when it is used."""
+    """SentencePiece's byte-pair pieces. `subwords`, which loads TF Text, is imported only on use."""
 
     name = "subword"
     needs_text_ops = True

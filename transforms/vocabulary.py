@@ -28,6 +28,8 @@ SEVERAL_TEXTS = -1
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """The tokens that have ids, from 1 up, and how often each occurs in the training texts."""
+
     tokens: list[str]
     """In NFC, commonest first."""
     counts: np.ndarray

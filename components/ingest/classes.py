@@ -26,6 +26,8 @@ _MULTI_LABEL_SHARE = 0.02
 
 @dataclass
 class Classes:
+    """The classes that a model will have, as the training data decides them."""
+
     names: ClassNames
     rows: Counter[str]
     """The rows of each class in the training data, before any are held out."""

@@ -19,6 +19,8 @@ _ENOUGH_HELD_OUT = 5
 
 @dataclass
 class Splitter:
+    """Gives each row its split, by where its place lies between two borders."""
+
     validation_from: float
     test_from: float
     always_train: np.ndarray

@@ -41,6 +41,8 @@ class Survey:
 
 @dataclass
 class WriteJob:
+    """What a worker needs in order to write the splits of one range."""
+
     plan: SplitPlan
     splitter: Splitter
     frequent_families: np.ndarray

@@ -47,6 +47,8 @@ class Epoch(BaseModel):
 
 
 class ClassifierTraining(BaseModel):
+    """How a classifier's training went."""
+
     model: str
     """The networks in the export, joined by `+`."""
     history: dict[str, list[Epoch]]
@@ -82,6 +84,8 @@ class LossPoint(BaseModel):
 
 
 class EmbeddingsTraining(BaseModel):
+    """How the training of word vectors went."""
+
     corpus_words: int
     vocabulary_size: int
     seconds: float = 0

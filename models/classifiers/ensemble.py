@@ -26,6 +26,8 @@ MOST_ROWS_TO_REFIT = 100_000
 
 @dataclass(frozen=True)
 class Ensemble:
+    """The networks that make up a classifier, and how their logits become its answers."""
+
     tried: list[NetworkRecord]
     kept: list[NetworkRecord]
     """As they were trained beside the validation rows."""

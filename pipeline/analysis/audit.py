@@ -33,6 +33,8 @@ MANY_ROWS, EPOCHS_ON_MANY_ROWS = 2000, 4
 
 @dataclass(frozen=True)
 class Suspect:
+    """A row whose label may be wrong."""
+
     file: str
     line: int
     label: str

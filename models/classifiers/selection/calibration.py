@@ -14,6 +14,8 @@ NEVER = 2.0
 
 @dataclass(frozen=True)
 class Calibration:
+    """All that an export needs beside its networks' weights."""
+
     blend: Blend
     label_thresholds: np.ndarray | None
     """[labels], for multi-label data: the score from which each is chosen."""

@@ -16,6 +16,8 @@ SECONDS_BETWEEN_SAVES = 15.0
 
 
 class LoopState(BaseModel):
+    """How far the training loop has come."""
+
     steps: int = 0
     history: list[Epoch] = []
     """The finished epochs."""

@@ -12,6 +12,8 @@ from .optimizers import NetworkOptimizer
 
 
 class TrainingSteps:
+    """Owns a network's optimiser, and `run`, the compiled function that takes any number of steps."""
+
     def __init__(
         self,
         network: Network,

@@ -24,6 +24,8 @@ LOOP_SETTINGS = {"epochs", "batch_size", "optimizer", "learning_rate", "warmup",
 
 @dataclass(frozen=True)
 class NetworkTrainer:
+    """The first stage: from settings and rows to a saved network."""
+
     builder: NetworkBuilder
     strategy: tf.distribute.Strategy
     folder: Path
@@ -38,7 +40,7 @@ class NetworkTrainer:
         validation: LabelledRows | None = None,
         report: Report = lambda *_: None,
     ) -> SavedNetwork:
-        """`name` tells this network from the others in the folder."""
+        """Train a network to its end, and save it under a `name` that no other in the folder has."""
         stem = name.replace(":", ".")  # some shared volumes refuse a colon
         file = self.folder / f"{stem}.npz"
         if file.exists():

@@ -54,6 +54,8 @@ class Linear(keras.Model):
 
 
 class NgramNetwork(Network):
+    """Looks up each text's n-grams on the host, and gives them to a `Linear` model."""
+
     pads = False
 
     def __init__(self, kinds: Mapping[str, NgramWeights], outputs: int, dropout: float) -> None:
