@@ -1,5 +1,6 @@
 """Whether an export of either kind can be loaded, and what the gate says when the served one cannot."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,10 +16,9 @@ class CannotCompare(Exception):
     """The served version is damaged or foreign. The message is the reason to refuse, which --force overrides."""
 
     def __init__(self, served: Version, problem: str) -> None:
-        first_line = problem.strip().partition("\n")[0][:300].rstrip(".")
-        super().__init__(
-            f"The served version {served.number} ({served.path}) cannot be compared with: {first_line}. {START_AFRESH}"
-        )
+        first_sentence = re.split(r"\n|\. ", problem.strip())[0][:300].rstrip(".")  # without the error's own advice
+        name = f"The served version {served.number} ({served.path})"
+        super().__init__(f"{name} cannot be compared with: {first_sentence}. {START_AFRESH}")
 
 
 @contextmanager
