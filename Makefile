@@ -40,6 +40,7 @@ bench: setup
 	for suite in default vectors examples folds labels; do $(BIN)/python benchmarks/accuracy.py "$(DATA)" $$suite || exit; done
 	for script in commands training_speed serving_speed word2vec vector_loading ingest reasons crashes; do \
 		$(BIN)/python benchmarks/$$script.py "$(DATA)" || exit; done
+	$(BIN)/python benchmarks/nights.py "$(DATA)"
 	$(BIN)/python benchmarks/gate_simulation.py
 
 lock: .venv/pyvenv.cfg

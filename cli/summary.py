@@ -6,7 +6,8 @@ from pathlib import Path
 import typer
 
 from ..config.job import Job
-from ..formats.records.verdict import ENDINGS, listing
+from ..config.messages import listing
+from ..formats.records.verdict import ENDINGS
 from ..pipeline.result import Result
 from ..pipeline.runner.local import run_job
 from .output import command, describe_metrics, print_json, say

@@ -13,6 +13,7 @@ from typing import IO, Any, NamedTuple
 import xxhash
 
 from ..config.errors import InputError
+from . import durable
 from .workspace_files import belongs_to_workspace
 
 _URL = re.compile(r"(?P<scheme>[a-zA-Z][-a-zA-Z0-9+.]*)://(?P<host>[^/]*)")
@@ -78,6 +79,16 @@ def create_file(path: str) -> IO[bytes]:
         return _file_systems(path).create(path, compression_type="uncompressed")
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     return Path(path).open("wb")
+
+
+def write_whole(path: str, content: bytes) -> None:
+    """Write a file that no reader sees half done. An object store shows one only once it is closed."""
+    if is_remote(path):
+        with create_file(path) as file:
+            file.write(content)
+    else:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        durable.write_bytes(Path(path), content)
 
 
 def delete_folder(path: str) -> None:

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ...config.messages import listing
 from ...config.sections.gate import GateSettings
-from ...formats.records.verdict import DataChanges, Memory, Verdict, listing
+from ...formats.records.verdict import DataChanges, Memory, Verdict
 from ...models.outcomes import Outcomes
 from . import score_rules
 from .answers import outcomes_of, rename_answers

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from ...config.messages import listing
 from ...config.sections.gate import Floor, GateSettings
-from ...formats.records.verdict import METRIC_NAMES, Comparison, Memory, listing
+from ...formats.records.verdict import METRIC_NAMES, Comparison, Memory
 from ...models.outcomes import Outcomes
 from .statistics import Change, share_interval
 

@@ -1,7 +1,7 @@
 """Running an export over raw texts."""
 
 import hashlib
-import uuid
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,6 @@ from pathlib import Path
 import apache_beam as beam
 import pyarrow as pa
 import pyarrow.parquet as pq
-from apache_beam.io.filesystems import FileSystems
 from tfx.dsl.io import fileio
 
 from ...formats import storage
@@ -62,7 +61,6 @@ class _Score(beam.DoFn):
     def process(self, job: tuple[str, str]) -> None:
         source, target = job
         answers = answer_table(self.classifier, read_table(source, ["text"])["text"].to_pylist())
-        draft = f"{target}.{uuid.uuid4().hex}"
-        with storage.create_file(draft) as file:
-            pq.write_table(answers, file)
-        FileSystems.rename([draft], [target])
+        parquet = io.BytesIO()
+        pq.write_table(answers, parquet)
+        storage.write_whole(target, parquet.getvalue())  # a file that exists counts as done

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...config.errors import InputError
+from ...config.messages import listing
 from ...config.sections.data import DataSettings
 from ...formats.labels import ClassNames, class_key, declared_spellings, resolve_label_map
-from ...formats.tables.layouts import listing
 from .findings import count_of_rows
 
 MIN_ROWS = 10

@@ -1,9 +1,10 @@
 """The gate's decision on one candidate."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel
+
+from ...config.messages import listing
 
 SHARES = ("accuracy", "macro_f1", "micro_f1", "calibration_error", "coverage", "accepted_precision")
 METRIC_NAMES = {
@@ -34,11 +35,6 @@ def describe_metric(name: str, value: float) -> tuple[str, str]:
     else:
         shown = f"{value:.3f}"
     return name.replace("_f1", "-F1").replace("_", " "), shown
-
-
-def listing(items: Sequence[str], most: int = 5) -> str:
-    """The first few items, and how many more there are."""
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 class Score(BaseModel):

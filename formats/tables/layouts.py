@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice
 
 from ...config.errors import InputError
+from ...config.messages import listing
 from ...config.sections.data import DataSettings
 from ..files import File
 from ..lines import read_head
@@ -80,12 +80,6 @@ def open_tables(
     if not labelled:
         return (open_table(file, settings) for file in files)
     return _file_for_each_class(source, files, settings, notes)
-
-
-def listing(items: Iterable[object], most: int = 5) -> str:
-    """Join the first few items for a message."""
-    shown = [str(item) for item in islice(items, most + 1)]
-    return ", ".join(shown[:most]) + (" and more" if len(shown) > most else "")
 
 
 def _files_with_columns(

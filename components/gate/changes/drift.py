@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from ....config.messages import listing
 from ....formats.records.manifest import ClassifierManifest
 from ....formats.records.profile import DataProfile
-from ....formats.records.verdict import DataSummary, listing
+from ....formats.records.verdict import DataSummary
 from ....transforms.words import split_words
 
 MOVED_SHARE = 0.03

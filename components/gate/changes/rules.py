@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ....config.messages import listing
 from ....config.sections.gate import GateSettings
 from ....formats.records.manifest import ClassifierManifest
-from ....formats.records.verdict import listing
 from . import ledger
 from .ledger import Difference
 
