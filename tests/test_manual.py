@@ -24,7 +24,7 @@ def follow_page(tmp_path, reviews, write_table):
         for size in ("50d", "100d"):
             archive.write(tmp_path / "glove.txt", f"glove.6B.{size}.txt")
 
-    def follow(page, language="sh", train_options="--set classifier.epochs=3"):
+    def follow(page, language="sh", train_options="--set classifier.epochs=3 --set classifier.refit=false"):
         blocks = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
         script = "".join(blocks).replace(". .venv/bin/activate", "")
         if language == "sh":

@@ -11,7 +11,7 @@ from textmill.pipeline.workspace.history import History
 from textmill.pipeline.workspace.layout import Workspace
 from textmill.serving import load
 
-QUICK = {"classifier.model": "ngram", "classifier.refit": False}
+QUICK = {"classifier.model": "ngram", "classifier.epochs": 4, "classifier.refit": False}
 
 
 def rerun(result):

@@ -9,6 +9,7 @@ locks, imports and the locale therefore start the real programs.
 """
 
 import contextlib
+import ctypes
 import gc
 import importlib
 import json
@@ -43,8 +44,9 @@ def import_probe():
 
     importlib.import_module("textmill.serving.probe")
     importlib.import_module("tensorboard.compat.proto.meta_graph_pb2")
-    c_session._libraries("tensorflow", "libtensorflow_framework.*2*")
-    c_session._libraries("tensorflow", "libtensorflow_cc.*2*")
+    api = c_session._load_c_api(text_ops=False)
+    api.TF_GetAllOpList()  # the registries are filled on first use
+    api.TF_GetAllRegisteredKernels(ctypes.c_void_p(api.TF_NewStatus()))
 
 
 SERVERS = {"frameworks": import_frameworks, "probe": import_probe}

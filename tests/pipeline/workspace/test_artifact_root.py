@@ -9,7 +9,7 @@ def files_in(folder):
 
 def test_workers_use_the_shared_folder_and_the_workspace_keeps_everything(reviews, write_table, train_here, tmp_path):
     data, out, shared = write_table(tmp_path / "data.csv", reviews(300)), tmp_path / "out", tmp_path / "shared"
-    settings = {"classifier.model": "ngram", "classifier.epochs": 4, "runtime.artifact_root": str(shared)}
+    settings = {"classifier": {"model": "ngram", "epochs": 4, "refit": False}, "runtime.artifact_root": str(shared)}
     assert train_here(data, out, settings).outcome == "published"
 
     (mirror,) = shared.iterdir()
