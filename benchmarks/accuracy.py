@@ -75,7 +75,7 @@ def folds(data: Path, out: Path, sets: list[str]) -> None:
 
 
 def labels(data: Path, out: Path, sets: list[str]) -> None:
-    many = ["--set", "data.label_separator=|"]
+    many = ["--set", "data.label_separator=|", "--set", "classifier.metric=macro_f1"]
     cases = {
         "abstain": ("banking77", ["--set", "classifier.target_precision=0.97"]),
         "emotions": ("goemotions", many),
