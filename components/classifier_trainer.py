@@ -35,7 +35,7 @@ def run_fn(fn_args: FnArgs) -> None:
     plan = FeaturePlan.read(graph)
     strategy = devices.mirrored_strategy(config.cpu_devices)
     features = FeatureGraph(graph, plan.pad_ids)
-    builder = open_builder(config, graph, features, fn_args.base_model)
+    builder = open_builder(config, plan, graph, features, fn_args.base_model)
     task = builder.task
 
     execution = export.parent.name
@@ -63,10 +63,10 @@ def run_fn(fn_args: FnArgs) -> None:
 
 
 def open_builder(
-    config: ClassifierTrainerConfig, graph: str, features: FeatureGraph, vectors: str | None
+    config: ClassifierTrainerConfig, plan: FeaturePlan, graph: str, features: FeatureGraph, vectors: str | None
 ) -> NetworkBuilder:
     """The builder of networks for what a Transform has made, and for any word vectors in a Model's folder."""
-    plan, profile = FeaturePlan.read(graph), DataProfile.read(graph)
+    profile = DataProfile.read(graph)
     if vectors:
         loaded = WordVectors.load(Path(vectors) / EXTRA)
         token_rows = TokenRows.with_vectors(

@@ -9,7 +9,7 @@ from tfx.dsl.components.base.base_beam_component import BaseBeamComponent
 from tfx.dsl.components.base.base_beam_executor import BaseBeamExecutor
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.dsl.io import fileio
-from tfx.types import Artifact, BaseChannel, Channel, standard_artifacts
+from tfx.types import BaseChannel, Channel, standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ComponentSpec, ExecutionParameter
 
 from ..config.sections.gate import GateSettings
@@ -22,12 +22,10 @@ from .gate.judgement import judge
 from .gate.loading import candidate_failure
 from .gate.scoring import Scorer
 from .gate.served import keep_for_later_runs
-from .io.artifacts import export_folder, split_files
+from .io.artifacts import Artifacts, export_folder, split_files
 from .io.blessing import PRIVATE, write_verdict
 from .io.evaluation_files import write_evaluation
 from .io.worker_store import WorkerStore
-
-Artifacts = dict[str, list[Artifact]]
 
 
 class Executor(BaseBeamExecutor):

@@ -28,14 +28,12 @@ from ..formats import storage
 from ..transforms import preprocessing
 from ..transforms.feature_graph import TEXTS_SPEC, FeatureGraph, with_features
 from ..transforms.plan import FeaturePlan
-from .io.artifacts import read_table, split_files, text_batches
+from .io.artifacts import Artifacts, read_table, split_files, text_batches
 from .io.worker_store import WorkerStore, local_copy
 
 SAMPLE_BYTES = 6 << 20
 PROFILE = "profile.json"
 MOST_THREADS = 4
-
-Artifacts = dict[str, list[Artifact]]
 
 
 class Preprocessing(NamedTuple):

@@ -17,6 +17,9 @@ from tfx.utils import path_utils
 BATCH_BYTES = 1 << 20
 BATCH_ROWS = 4096
 
+Artifacts = dict[str, list[Artifact]]
+"""An executor's inputs or outputs, by name."""
+
 
 def parquet_files(patterns: Iterable[str]) -> list[str]:
     """The files behind TFX's `FOLDER/*` patterns. Listing the folder spares its name from being read as a glob."""

@@ -12,16 +12,14 @@ from tfx.components.trainer.component import Trainer
 from tfx.dsl.components.base.base_beam_executor import BaseBeamExecutor
 from tfx.dsl.components.base.base_executor import BaseExecutor
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec, ExecutorClassSpec
-from tfx.types import Artifact
 
 from ..corpus_ingest import CorpusIngest
 from ..text_ingest import TextIngest
 from ..transform import CorpusTransform, TextTransform
 from ..vector_ingest import VectorIngest
+from .artifacts import Artifacts
 from .inventory import INVENTORY, take_inventory
 from .worker_store import WorkerStore
-
-Artifacts = dict[str, list[Artifact]]
 
 
 class _TakesInventory(BaseExecutor):

@@ -52,6 +52,7 @@ class TrainingLoop:
         self._checkpoint = Checkpoint(checkpoint_file, [*self._network.state, *steps.optimizer.state])
         self.state, self._best_values = self._checkpoint.restore()
         self.predictor = RowPredictor(self._network, self._task)
+        self._truth = validation.truth() if validation else None
         self._steps_per_call = 1
 
     def run(self) -> LoopState:
@@ -113,7 +114,8 @@ class TrainingLoop:
 
     def _validate(self, validation: LabelledRows) -> tuple[float, float]:
         """The mean loss and the task's score."""
-        logits, truth = self.predictor.logits(validation), validation.truth()
+        logits, truth = self.predictor.logits(validation), self._truth
+        assert truth is not None
         self._require_finite(logits)
         losses = self._task.losses(tf.constant(logits), truth.toarray().astype(np.float32), self._recipe.hinge)
         return float(np.mean(losses)), self._task.score(logits, truth)
