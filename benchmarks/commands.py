@@ -1,6 +1,6 @@
-"""Whole commands: beside stock TFX, from a cold start, and as the data grows.
+"""Whole commands: beside stock TFX, and from a cold start.
 
-python benchmarks/commands.py DATA [stock] [verbs] [scale]
+python benchmarks/commands.py DATA [stock] [verbs]
 """
 
 import json
@@ -8,7 +8,6 @@ import random
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from measuring import TEXTMILL, Measured, measure, read_csv, train, write_csv
@@ -66,32 +65,8 @@ def verbs(data: Path, out: Path) -> None:
         show(" ".join(str(word) for word in words if not isinstance(word, Path)), measure(TEXTMILL, *words))
 
 
-def short_rows(data: Path, count: int) -> Iterator[tuple[str, str]]:
-    """Halves of two MR sentences with the same label, so that nearly every row is new."""
-    chance, by_label = random.Random(0), {"neg": [], "pos": []}
-    for text, label in zip(*read_csv(data / "mr/train.csv"), strict=True):
-        by_label[label].append(text.split())
-    for label in chance.choices(list(by_label), k=count):
-        first, second = chance.choices(by_label[label], k=2)
-        yield " ".join(first[: len(first) // 2] + second[len(second) // 2 :]), label
-
-
-def scale(data: Path, out: Path) -> None:
-    for count in (100_000, 1_000_000):
-        table, workspace = write_csv(out / f"{count}.csv", short_rows(data, count)), out / f"{count}-rows"
-        run = train(table, workspace)
-        show(
-            f"train, {count:,} rows",
-            run,
-            " ".join(f"{name} {step['seconds']:.0f}" for name, step in run.json["steps"].items()),
-        )
-        answered = measure(TEXTMILL, "predict", workspace, "--input", table)
-        show(f"predict --input, {count:,} rows", answered, f"{len(answered.output.splitlines()):,} lines")
-        show(f"evaluate, {count:,} rows", measure(TEXTMILL, "evaluate", workspace, table))
-
-
 if __name__ == "__main__":
-    suites = {suite.__name__: suite for suite in (stock, verbs, scale)}
+    suites = {suite.__name__: suite for suite in (stock, verbs)}
     with tempfile.TemporaryDirectory() as scratch:
         for suite in sys.argv[2:] or suites:
             suites[suite](Path(sys.argv[1]), Path(scratch))

@@ -4,12 +4,14 @@ import contextlib
 import csv
 import itertools
 import json
+import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,8 @@ class Measured:
     peak_mb: float
     """Of the process and its children together, with the libraries that they share counted once."""
     output: str
+    step_peaks_mb: dict[str, float] = field(default_factory=dict)
+    """The peak during each step, if the command runs a pipeline."""
 
     @property
     def json(self) -> Any:
@@ -32,8 +36,8 @@ class Measured:
 
 
 def measure(*command: object, statuses: Sequence[int] = (0,)) -> Measured:
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start, samples = time.perf_counter(), [0]
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile() as errors:
+        start, samples, error_sizes = time.perf_counter(), [0], []
         process = psutil.Popen(list(map(str, command)), stdout=output, stderr=errors)
         while True:
             with contextlib.suppress(psutil.TimeoutExpired):
@@ -43,15 +47,27 @@ def measure(*command: object, statuses: Sequence[int] = (0,)) -> Measured:
                 uses = [one.memory_info() for one in (process, *process.children(recursive=True))]
                 shared = [getattr(use, "shared", 0) for use in uses]  # only Linux tells
                 samples.append(sum(use.rss for use in uses) - sum(shared) + max(shared))
+                error_sizes.append(os.fstat(errors.fileno()).st_size)
         seconds = time.perf_counter() - start
         output.seek(0)
         errors.seek(0)
         if status not in statuses:
-            sys.stderr.write(errors.read()[-3000:])
+            sys.stderr.write(errors.read()[-3000:].decode(errors="replace"))
             raise subprocess.CalledProcessError(status, command)
         # For an instant after it is forked, a process shows its parent's pages as its own. So a peak must last.
-        peak = max(map(min, itertools.pairwise(samples)), default=0)
-        return Measured(seconds, peak / 1e6, output.read())
+        lasting_mb = [min(pair) / 1e6 for pair in itertools.pairwise(samples)]
+        step_peaks = _peaks_by_step(errors.read(), zip(error_sizes, lasting_mb, strict=True))
+        return Measured(seconds, max(lasting_mb, default=0), output.read(), step_peaks)
+
+
+def _peaks_by_step(errors: bytes, samples: Iterable[tuple[int, float]]) -> dict[str, float]:
+    """Give each sample of memory, taken when so many bytes of `errors` were written, to the step that had started."""
+    starts = [(line.start(), line[1].decode()) for line in re.finditer(rb"(?m)^  (\w+) +started$", errors)]
+    peaks: dict[str, float] = {}
+    for written, memory in samples:
+        if started := [step for place, step in starts if place < written]:
+            peaks[started[-1]] = max(peaks.get(started[-1], 0), memory)
+    return peaks
 
 
 def train(data: Path, out: Path, *options: object) -> Measured:

@@ -4,6 +4,7 @@ import random
 import re
 import statistics
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -24,6 +25,11 @@ def svm(texts: list[str], labels: list[str]) -> Predict:
 
 def fasttext(texts: list[str], labels: list[str]) -> Predict:
     """25 epochs with bigrams. It needs the fasttext-community package."""
+    return timed_fasttext(texts, labels)[0]
+
+
+def timed_fasttext(texts: list[str], labels: list[str]) -> tuple[Predict, float]:
+    """The model, and the seconds of its training alone, which starts from a file of shuffled and tokenised texts."""
     from fasttext import train_supervised
 
     def tokens(text: str) -> str:
@@ -34,5 +40,11 @@ def fasttext(texts: list[str], labels: list[str]) -> Predict:
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
         file.writelines(lines)
         file.flush()
+        start = time.perf_counter()
         model = train_supervised(file.name, epoch=25, lr=0.5, wordNgrams=2, thread=2, verbose=0)
-    return lambda unseen: [top.removeprefix("__label__") for (top,) in model.predict(list(map(tokens, unseen)))[0]]
+        seconds = time.perf_counter() - start
+
+    def predict(unseen: list[str]) -> list[str]:
+        return [top.removeprefix("__label__") for (top,) in model.predict(list(map(tokens, unseen)))[0]]
+
+    return predict, seconds
