@@ -17,10 +17,10 @@ import regex
 from ...config.errors import InputError
 from ...config.sections.data import DataSettings
 from ..files import File
-from ..lines import Span, cut_at_lines, read_lines, row_limit, too_long
+from ..lines import BLOCK_BYTES, Span, codec_name, cut_at_lines, read_lines, row_limit, too_long
 from .header import HEADER_SEARCH_ROWS, find_header, find_named_header, first_data_row, has_text_column, named_width
 from .names import LABEL, TEXT
-from .table import Records, Table
+from .table import Block, Records, Table
 
 _WELL_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _MOST_ROWS = 0.6
@@ -89,6 +89,23 @@ class Delimited(Table):
         line_end = r"(?:\r?\n|\r(?=[^\n]))"
         row = rf"{cell}(?:{re.escape(self.delimiter)}{cell})*+{line_end}"
         return cut_at_lines(self.file, self.settings, size, re.compile(rf"(?:{row})*+".encode()))
+
+    def blocks(self, span: Span) -> Iterator[Block]:
+        is_unusual = self.titled or self.padded or self.settings.escape_character or "confidence" in self.header
+        suits_arrow = codec_name(self.settings) == "utf-8" and self.delimiter.isascii() and len(self.header) > 1
+        if is_unusual or not suits_arrow or self.file.size <= BLOCK_BYTES or not self.file.has_random_access():
+            return
+        from .regular_csv import RegularCsv  # only now, since it loads Arrow
+
+        may_hold_lines = self.delimiter != "\t" or self.settings.quoted is not None
+        form = RegularCsv(self.delimiter, self.quoted, len(self.header), self.settings.max_text_bytes, may_hold_lines)
+        with self.file.open() as stream:
+            for lines, cells, rest in form.read(stream, span, BLOCK_BYTES):
+                first = int(lines.searchsorted(self.lines_before_data, "right"))
+                may_repeat_header = cells[first:].columns[-1].index(self.header[-1]).as_py() >= 0
+                if may_repeat_header:
+                    return
+                yield Block(lines[first:], cells[first:], rest)
 
     def records(self, columns: list[int], span: Span) -> Records:
         records = self._records(columns, span)

@@ -8,7 +8,7 @@ from ...config.errors import InputError
 from ..findings import Finding, Findings, Reason
 from ..lines import Span, too_long
 from .columns import Columns
-from .table import Table, as_text
+from .table import Block, Table, as_text
 
 if TYPE_CHECKING:
     import numpy as np
@@ -70,6 +70,32 @@ class Part:
                 ) from error
             yield row
 
+    def read_in_bulk(self) -> Iterator[tuple["pa.RecordBatch", "Part"]]:
+        """Read the first rows that need no attention one by one. Each batch comes with the part that is left."""
+        columns = self.columns
+        if len(columns.texts) > 1 or columns.unnamed or (columns.labels and len(columns.labels.columns) > 1):
+            return
+        for block in self.table.blocks(self.span):
+            try:
+                batch = self._batch_of(block)
+            except (ValueError, RecursionError):  # `rows` will say which line is at fault
+                return
+            yield batch, replace(self, span=block.rest)
+
+    def _batch_of(self, block: Block) -> "pa.RecordBatch":
+        import pyarrow as pa
+
+        columns, count = self.columns, len(block.lines)
+        values = [block.cells[columns.texts[0]], pa.repeat(str(self.table.file), count), block.lines]
+        if columns.labels:
+            cells = block.cells[columns.labels.columns[0]].dictionary_encode()  # few differ, so each is read only once
+            labels = [columns.labels.read([cell]) for cell in cells.dictionary.to_pylist()]
+            if any(isinstance(each, Reason) for each in labels):
+                raise ValueError("a row must be reported")
+            values.append(pa.array(labels, pa.list_(pa.string())).take(cells.indices))
+        values += [pa.repeat("", count) if index is None else block.cells[index] for index in columns.others.values()]
+        return pa.record_batch(values, names=self.fields)
+
     @property
     def fields(self) -> list[str]:
         return ["text", "file", "line", *(["labels"] if self.columns.labels else []), *self.columns.others]
@@ -80,7 +106,13 @@ def read_batches(parts: Iterable[Part], findings: Findings | None = None) -> Ite
     rows: list[tuple] = []
     characters = 0
     for part in parts:
-        for row in part.rows(findings):
+        unread = part
+        for batch, unread in part.read_in_bulk():  # noqa: B007
+            if rows:
+                yield _batch(rows, part.fields)
+                rows, characters = [], 0
+            yield from (batch.slice(start, BATCH_ROWS) for start in range(0, len(batch), BATCH_ROWS))
+        for row in unread.rows(findings):
             rows.append(row)
             characters += len(row[0])
             if len(rows) == BATCH_ROWS or characters > BATCH_CHARACTERS:

@@ -4,17 +4,32 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from ...config.sections.data import DataSettings
 from ..files import File
 from ..lines import Span
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
 
 Records = Iterator[tuple[int, Sequence[Any]]]
 """The line number and the wanted cells of each row."""
 SAMPLED_ROWS = 200
 _SEARCHED_ROWS = 20_000
 """How far to look for rows to sample, since labels may be few and far down."""
+
+
+class Block(NamedTuple):
+    """Many rows at once."""
+
+    lines: "np.ndarray"
+    """[rows]: the number of each row's first line."""
+    cells: "pa.RecordBatch"
+    """Every column of the table, as text."""
+    rest: Span
+    """What is left of the span after these rows."""
 
 
 @dataclass
@@ -42,6 +57,10 @@ class Table(ABC):
     @abstractmethod
     def records(self, columns: list[int], span: Span) -> Records:
         """Read the rows of a span, taking the cells at the positions in `columns`."""
+
+    def blocks(self, span: Span) -> Iterator[Block]:
+        """As many of a span's first rows as the format can read in bulk. `records` gives the same, and the rest."""
+        return iter(())
 
     def sample(self, text: int, columns: list[int]) -> list[Sequence[Any]]:
         """The cells in `columns` of the first rows that fill any of them. `text` is the column of texts."""
