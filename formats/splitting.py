@@ -23,7 +23,7 @@ _NON_ASCII_PUNCTUATION = (
     r"[\x{a1}\x{ab}\x{b7}\x{bb}\x{bf}\x{60c}\x{61b}\x{61f}\x{6d4}\x{964}\x{965}"
     r"\x{2010}-\x{2027}\x{2039}\x{203a}\x{3001}\x{3002}\x{3008}-\x{3011}]"
 )
-_ASCII_PUNCTUATION = string.punctuation.encode()
+_SPACE_AND_ASCII_PUNCTUATION = b" " + string.punctuation.encode()
 
 
 def text_digest(text: str) -> int:
@@ -56,16 +56,33 @@ def digests_and_families(texts: pa.StringArray) -> tuple[np.ndarray, np.ndarray]
     digests = _hash_each(normalised.to_numpy(zero_copy_only=False))
     without_ids = pc.replace_substring_regex(normalised.view(pa.string()), f"{_IDS}|{_NON_ASCII_PUNCTUATION}", "")
     # A normalised text has no line break, so all the texts can be stripped at once, as the lines of one string.
-    visible = b"\n".join(without_ids.view(pa.binary()).to_numpy(zero_copy_only=False)).translate(None, b" ")
-    letters_and_digits = visible.translate(None, _ASCII_PUNCTUATION)
-    letters = letters_and_digits.translate(None, string.digits.encode())
-    letter_counts = _line_lengths(letters)
-    mostly_letters = (letter_counts > 0) & (2 * letter_counts >= _line_lengths(visible))
+    lines = b"\n".join(without_ids.view(pa.binary()).to_numpy(zero_copy_only=False))
+    letters_and_digits = lines.translate(None, _SPACE_AND_ASCII_PUNCTUATION)
+    mostly_letters = _are_half_or_more(_letter_counts(letters_and_digits), without_ids)
     return digests, np.where(mostly_letters, _hash_each(letters_and_digits.split(b"\n")), digests)
 
 
+def _letter_counts(lines: bytes) -> np.ndarray:
+    """[lines]: the bytes of each line that are not digits."""
+    data = np.frombuffer(lines, np.uint8)
+    places = np.flatnonzero(data <= ord("9"))  # few bytes are this low, so the text is gone through only once
+    breaks, digits = places[data[places] == ord("\n")], places[data[places] >= ord("0")]
+    lengths = np.diff(breaks, prepend=-1, append=len(lines)) - 1
+    return lengths - np.bincount(breaks.searchsorted(digits), minlength=len(lengths))
+
+
+def _are_half_or_more(counts: np.ndarray, texts: pa.StringArray) -> np.ndarray:
+    """[texts]: whether each count is above 0 and at least half of its text's bytes, not counting spaces."""
+    sizes = pc.binary_length(texts).to_numpy().copy()
+    in_doubt = 2 * counts < sizes  # counting spaces is slow, and matters only for these
+    sizes[in_doubt] -= pc.count_substring(texts.filter(in_doubt), " ").to_numpy()
+    return (counts > 0) & (2 * counts >= sizes)
+
+
 def _normalise(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    has_only_single_spaces = folded.isprintable() and "  " not in folded  # no other white space is printable
+    return folded.strip() if has_only_single_spaces else " ".join(folded.split())
 
 
 def _normalise_all(texts: pa.StringArray) -> pa.BinaryArray:
@@ -85,11 +102,6 @@ def _normalise_all(texts: pa.StringArray) -> pa.BinaryArray:
 
 def _hash_each(texts: Iterable[bytes]) -> np.ndarray:
     return np.fromiter(map(xxhash.xxh3_64_intdigest, texts), np.uint64)
-
-
-def _line_lengths(lines: bytes) -> np.ndarray:
-    breaks = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
-    return np.diff(breaks, prepend=-1, append=len(lines)) - 1
 
 
 def hash_places(units: np.ndarray) -> np.ndarray:

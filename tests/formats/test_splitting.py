@@ -1,5 +1,10 @@
+import re
+import string
+import unicodedata
+
 import pyarrow as pa
 import pytest
+import xxhash
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -21,6 +26,20 @@ def test_a_text_hashes_the_same_alone_and_in_bulk(texts):
     digests, in_bulk = digests_and_families(sliced)
     assert digests.tolist() == text_digests(sliced).tolist() == list(map(text_digest, texts[1:]))
     assert in_bulk.tolist() == [families(f" {text.upper()}\n")[0] for text in texts[1:]]
+
+
+@given(st.lists(st.text("aB  \t\n\x1c\x85\u2028\u200b\xadß\xa0É😀019/:.!", max_size=12)))
+def test_the_hashes_follow_their_definitions(texts):
+    def defined(text):
+        normalised = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).encode()
+        visible = normalised.replace(b" ", b"")
+        kept = visible.translate(None, string.punctuation.encode())
+        letters = len(re.sub(rb"\d", b"", kept))
+        is_mostly_letters = letters and 2 * letters >= len(visible)
+        return tuple(map(xxhash.xxh3_64_intdigest, (normalised, kept if is_mostly_letters else normalised)))
+
+    digests, in_bulk = digests_and_families(pa.array(texts, pa.string()))
+    assert list(zip(digests.tolist(), in_bulk.tolist(), strict=True)) == list(map(defined, texts))
 
 
 @pytest.mark.parametrize(
