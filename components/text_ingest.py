@@ -1,6 +1,7 @@
 """TextIngest: labelled texts to shuffled train, validation and test splits in Parquet, with a profile."""
 
 import json
+from collections.abc import Sequence
 from functools import partial
 
 import apache_beam as beam
@@ -12,10 +13,10 @@ from ..config.sections.data import DataSettings
 from ..formats.sources import catalogue_splits, is_catalogue, open_parts
 from ..formats.splitting import SPLITS, TEST, TRAIN
 from ..formats.tables.rows import Part
-from .ingest import passes
+from .ingest import merging, passes
 from .ingest.passes import Pass
-from .ingest.plan import IngestRequest, plan_ranges
-from .ingest.spill import spill_rows
+from .ingest.plan import IngestRequest, make_plan
+from .ingest.spill import Spill, spill_rows
 from .ingest.survey import fit_splitter, survey_range
 from .ingest.writing import write_profile, write_range
 
@@ -47,14 +48,25 @@ def TextIngest(
     request = IngestRequest(examples.uri, data_settings, by_origin, json.loads(served_labels or "[]"), notes)
     parts = {origin: _open_source(origin, request, json.loads(keep_columns or "[]")) for origin in by_origin}
 
-    scratch = passes.scratch_folder(examples.uri)
-    steps = [
-        Pass("reading", partial(spill_rows, scratch, data_settings), partial(plan_ranges, request)),
+    source_bytes = sum(part.table.file.size for source in parts.values() for part in source)
+    passes.run(beam_pipeline, parts, _list_passes(request, merging.count_rounds(source_bytes)), examples.uri)
+    passes.describe_outputs(examples, schema, SPLITS)
+
+
+def _list_passes(request: IngestRequest, merging_rounds: int) -> list[Pass]:
+    scratch = passes.scratch_folder(request.examples_uri)
+    plan_rounds = [partial(merging.plan_round, f"{scratch}/round-{number}") for number in range(merging_rounds)]
+    after_reading, *after_rounds = [*plan_rounds, merging.plan_ranges]
+
+    def conclude_reading(spills: list[Spill]) -> Sequence:
+        return after_reading([make_plan(request, spills), *(file for spill in spills for file in spill.files)])
+
+    return [
+        Pass("reading", partial(spill_rows, scratch, request.settings), conclude_reading),
+        *(Pass(f"shuffling, round {number}", merging.merge, after) for number, after in enumerate(after_rounds, 1)),
         Pass("splitting", survey_range, fit_splitter),
         Pass("writing", write_range, write_profile),
     ]
-    passes.run(beam_pipeline, parts, steps, examples.uri)
-    passes.describe_outputs(examples, schema, SPLITS)
 
 
 def _open_source(origin: int, request: IngestRequest, keep_columns: list[str]) -> list[Part]:

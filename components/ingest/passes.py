@@ -23,6 +23,11 @@ TASK_BYTES = 32 << 20
 """How much input one worker reads at a time."""
 _TASK_FILES = 5000
 
+Numbered = tuple[int, Any]
+"""A job or its result, after the job's index."""
+CountedJob = tuple[int, Any]
+"""A job, after the number of jobs in its pass."""
+
 
 class ReadTask(NamedTuple):
     """What one worker reads: several small files, or a piece of a large one."""
@@ -66,16 +71,10 @@ def run(pipeline: beam.Pipeline, sources: dict[int, list[Part]], passes: list[Pa
         passes = [cutting, *passes]
     outcome = f"{scratch_folder(examples_uri)}/outcome.json"
 
-    # Composites such as Reshuffle and CombineGlobally would take longer to set up than a small file takes to read.
-    jobs = pipeline | beam.Impulse() | "List files" >> beam.FlatMap(lambda _: _numbered(tasks))
-    for position, step in enumerate(passes):
-        results = (
-            jobs
-            | f"Spread: {step.name}" >> beam.GroupByKey()
-            | f"Work: {step.name}" >> beam.ParDo(_Work(step, position, len(passes)))
-        )
-        conclude = _Conclude(step, outcome if step is passes[-1] else None)
-        jobs = results | f"Gather: {step.name}" >> beam.GroupByKey() | f"Conclude: {step.name}" >> beam.ParDo(conclude)
+    if sum(part.table.file.size for task in tasks for part in task.parts) <= TASK_BYTES:
+        _add_one_stage(pipeline, tasks, passes, outcome)
+    else:
+        _add_parallel_stages(pipeline, tasks, passes, outcome)
     try:
         pipeline.run().wait_until_finish()
         with storage.open_file(outcome) as file:
@@ -86,37 +85,58 @@ def run(pipeline: beam.Pipeline, sources: dict[int, list[Part]], passes: list[Pa
         raise InputError(message)
 
 
-class _Work(beam.DoFn):
-    """Runs a pass's `work` on one job."""
+def _add_one_stage(pipeline: beam.Pipeline, tasks: list[ReadTask], passes: list[Pass], outcome: str) -> None:
+    """Have one worker run every pass. For small data, setting up a stage for each takes as long as the work."""
 
-    def __init__(self, step: Pass, position: int, pass_count: int) -> None:
-        self.step, self.position, self.pass_count = step, position, pass_count
+    def run_all(_: bytes) -> None:
+        jobs = _numbered(tasks)
+        for position in range(len(passes)):
+            results = [_work(index, job, passes, position) for index, job in jobs]
+            jobs = _conclude(results, passes, position, outcome)
 
-    def process(self, element: Any) -> Iterator[tuple[int, Any]]:
-        index, ((job_count, job),) = element
-        progress.advance((self.position + index / job_count) / self.pass_count, self.step.name)
-        result = _attempt(self.step.work, index, job, inputs=[job])
-        yield 0, (index, result)  # one key, so that one worker gathers all the results
-
-
-class _Conclude(beam.DoFn):
-    """Runs a pass's `conclude`. The last pass writes the error, or null, to `outcome_path` for the driver."""
-
-    def __init__(self, step: Pass, outcome_path: str | None) -> None:
-        self.step, self.outcome_path = step, outcome_path
-
-    def process(self, element: Any) -> Iterator[tuple[int, Any]]:
-        _, numbered_results = element
-        results = [result for _, result in sorted(numbered_results, key=lambda pair: pair[0])]
-        jobs = _attempt(self.step.conclude, results, inputs=results)
-        if self.outcome_path:
-            with storage.create_file(self.outcome_path) as file:
-                file.write(json.dumps(jobs.message if isinstance(jobs, InputError) else None).encode())
-        else:
-            yield from _numbered([jobs] if isinstance(jobs, InputError) else jobs)
+    pipeline | beam.Impulse() | "Run the passes" >> beam.Map(run_all)
 
 
-def _numbered(jobs: Sequence) -> list[tuple[int, Any]]:
+def _add_parallel_stages(pipeline: beam.Pipeline, tasks: list[ReadTask], passes: list[Pass], outcome: str) -> None:
+    """Spread each pass's jobs over the workers, and gather their results on one."""
+
+    def work(spread: tuple[int, Iterable[CountedJob]], position: int) -> tuple[int, Numbered]:
+        index, (job,) = spread
+        return 0, _work(index, job, passes, position)  # one key, so that one worker gathers all the results
+
+    def conclude(gathered: tuple[int, Iterable[Numbered]], position: int) -> list[Numbered]:
+        return _conclude(gathered[1], passes, position, outcome)
+
+    jobs = pipeline | beam.Impulse() | "List files" >> beam.FlatMap(lambda _: _numbered(tasks))
+    for position, step in enumerate(passes):
+        jobs = (
+            jobs
+            | f"Spread: {step.name}" >> beam.GroupByKey()
+            | f"Work: {step.name}" >> beam.Map(work, position)
+            | f"Gather: {step.name}" >> beam.GroupByKey()
+            | f"Conclude: {step.name}" >> beam.FlatMap(conclude, position)
+        )
+
+
+def _work(index: int, counted_job: CountedJob, passes: list[Pass], position: int) -> Numbered:
+    """Run one job of the pass at `position`."""
+    job_count, job = counted_job
+    progress.advance((position + index / job_count) / len(passes), passes[position].name)
+    return index, _attempt(passes[position].work, index, job, inputs=[job])
+
+
+def _conclude(numbered_results: Iterable[Numbered], passes: list[Pass], position: int, outcome: str) -> list[Numbered]:
+    """End a pass, and give the next one's jobs. The last writes the error, or null, to the file `outcome`."""
+    results = [result for _, result in sorted(numbered_results, key=lambda pair: pair[0])]
+    jobs = _attempt(passes[position].conclude, results, inputs=results)
+    if position + 1 < len(passes):
+        return _numbered([jobs] if isinstance(jobs, InputError) else jobs)
+    with storage.create_file(outcome) as file:
+        file.write(json.dumps(jobs.message if isinstance(jobs, InputError) else None).encode())
+    return []
+
+
+def _numbered(jobs: Sequence) -> list[Numbered]:
     """Key each job by its index, so that Beam spreads the jobs, and add their count for the progress display."""
     return [(index, (len(jobs), job)) for index, job in enumerate(jobs)]
 

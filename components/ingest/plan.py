@@ -1,6 +1,7 @@
 """The end of TextIngest's first pass: check the data as a whole, and plan the passes over its ranges."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...config.errors import InputError
 from ...config.sections.data import DataSettings
@@ -10,7 +11,8 @@ from ...formats.label_check.doubts import check_labels
 from ...formats.label_check.numbers import respell_numbers
 from ...formats.splitting import TRAIN
 from .classes import Classes, check_classes, label_notes
-from .spill import Spill
+from .spill import Spill, partition_key
+from .spill_files import Key, SpilledRows
 from .times import check_one_kind
 
 RANGE_BYTES = 14 << 20
@@ -36,18 +38,24 @@ class SplitPlan:
 
     request: IngestRequest
     classes: Classes
-    spilled_files: list[str]
     ranges: int
     rows: dict[int, int]
     """The spilled rows of each source."""
-    templated: bool
-    """Whether the texts differ only by their ids, so that each text must be a family of its own."""
+    key: Key
+    """`digest` if the texts differ only by their ids, so that each text must be a family of its own."""
     skipped_rows: int
     notes: list[str]
 
 
-def plan_ranges(request: IngestRequest, spills: list[Spill]) -> list[SplitPlan]:
-    """Choose the classes, refuse unusable data, and give each range's worker the plan."""
+class RangeJob(NamedTuple):
+    """What a worker needs in order to load one range."""
+
+    plan: SplitPlan
+    rows: SpilledRows
+
+
+def make_plan(request: IngestRequest, spills: list[Spill]) -> SplitPlan:
+    """Choose the classes, and refuse unusable data."""
     settings = request.settings
     by_origin = {
         origin: LabelCensus.total(spill.labels for spill in spills if spill.origin == origin)
@@ -68,22 +76,21 @@ def plan_ranges(request: IngestRequest, spills: list[Spill]) -> list[SplitPlan]:
     doubts = check_labels(everything, classes.names, settings)
 
     notes = request.notes + skipped_notes + label_notes(everything.label_rows, classes, settings) + doubts
-    if templated := _is_templated([spill for spill in spills if spill.origin == TRAIN]):
+    key = partition_key([spill for spill in spills if spill.origin == TRAIN])
+    if key == "digest":
         notes.append(
             "Most texts differ only in punctuation or an id, so each was split as a text of its own. "
             "The test score says little about texts with other wording."
         )
-    plan = SplitPlan(
+    return SplitPlan(
         request,
         classes,
-        spilled_files=[file for spill in spills for file in spill.files],
         ranges=1 + sum(spill.bytes for spill in spills) // RANGE_BYTES,
         rows=rows,
-        templated=templated,
+        key=key,
         skipped_rows=sum(spill.skipped_rows for spill in spills),
         notes=notes,
     )
-    return [plan] * plan.ranges
 
 
 def _respelt_numbers(training: LabelCensus, everything: LabelCensus, fixed: list[str]) -> dict[str, str]:
@@ -91,10 +98,3 @@ def _respelt_numbers(training: LabelCensus, everything: LabelCensus, fixed: list
     respelt = respell_numbers(training.numbers_by_file.values(), fixed)
     decided = [*fixed, *(label for label in training.label_rows if label not in respelt)]
     return respell_numbers(everything.numbers_by_file.values(), decided) | respelt
-
-
-def _is_templated(spills: list[Spill]) -> bool:
-    """Whether there are too few families to fill three splits, though there are plenty of different texts."""
-    families = len(set().union(*(spill.families for spill in spills)))
-    texts = len(set().union(*(spill.digests for spill in spills)))
-    return (families < 100 and texts > 5 * families) or (families < 20 and texts > 1.5 * families)

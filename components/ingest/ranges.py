@@ -9,18 +9,17 @@ import pyarrow.compute as pc
 from ...formats.findings import Findings, Reason, skip_rows
 from ...formats.splitting import TEST, TRAIN, VALIDATION, hash_places
 from .classes import Classes
-from .plan import SplitPlan
-from .spill import LABEL_JOINER, NO_GROUP, read_range
+from .plan import RangeJob
+from .spill import LABEL_JOINER, NO_GROUP
 
 
-def load_range(index: int, plan: SplitPlan, findings: Findings, *, texts: bool) -> pa.Table:
+def load_range(job: RangeJob, findings: Findings, *, texts: bool) -> pa.Table:
     """A range's usable rows, each with its classes, `unit` and `place`. Skipped rows are recorded in `findings`.
 
     All the rows of a family are in one range.
     """
-    key = "digest" if plan.templated else "family"
-    rows = read_range(plan.spilled_files, key, index, plan.ranges, texts=texts)
-    rows = with_column(rows, "family", rows[key])
+    plan, rows = job.plan, job.rows.read(texts=texts)
+    rows = with_column(rows, "family", rows[plan.key])
     rows = _name_classes(rows, plan.classes, findings)
     for given, reason in ((TEST, Reason.IN_TEST), (VALIDATION, Reason.IN_VALIDATION)):
         if given in plan.rows:

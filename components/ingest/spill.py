@@ -1,37 +1,35 @@
-"""TextIngest's first pass: check each row, and spill the usable ones to temporary files, sorted by family.
+"""TextIngest's first pass: check each row, and spill the usable ones to temporary files, partitioned by family.
 
-Any range of families can then be read back from all the files. That shuffles the rows and brings the copies of
-a text together, without sending them through Beam, whose local runner would hold them all in memory.
+Reading the files back by ranges of families shuffles the rows and brings the copies of a text together, without
+sending them through Beam, whose local runner would hold them all in memory.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from ...config.errors import InputError
 from ...config.sections.data import DataSettings
-from ...formats import storage
 from ...formats.findings import Finding, Findings, Reason
 from ...formats.label_check.census import LabelCensus
 from ...formats.splitting import digests_and_families, text_digests
 from ...formats.tables.rows import is_blank, read_batches
+from . import spill_files
 from .classes import too_many_classes
 from .passes import ReadTask
+from .spill_files import HashRange, Key, SpillFile, write_spill_file
 from .times import read_times
 
 LABEL_JOINER = "\n"
 """Joins a row's labels into one string. No label holds a line break."""
 NO_GROUP = 0
-SPILL_BYTES = 32 << 20
 DISTINCT_LIMIT = 1000
 """Distinct values are collected only to tell a few from many, so a collection stops growing beyond this size."""
-_ROW_GROUP_BYTES = 1 << 19
 _ROW_OVERHEAD_BYTES = 100
 _MAYBE_THOUSANDS = re.compile(r"\s*[1-9]\d{0,2},\d{3}\s*")
 
@@ -42,7 +40,7 @@ class Spill:
 
     origin: int
     """The split that these rows were given as. Training data is still to be divided."""
-    files: list[str] = field(default_factory=list)
+    files: list[SpillFile] = field(default_factory=list)
     bytes: int = 0
     labels: LabelCensus = field(default_factory=LabelCensus)
     """Of the usable rows, which it also counts."""
@@ -68,51 +66,29 @@ def spill_rows(folder: str, settings: DataSettings, task_number: int, task: Read
     held: list[pa.Table] = []
 
     def flush() -> None:
-        table = pa.concat_tables(held).sort_by("family")
+        rows, path = pa.concat_tables(held), f"{folder}/{task_number}-{len(spill.files)}.parquet"
         held.clear()
-        spill.files.append(f"{folder}/{task_number}-{len(spill.files)}.parquet")
-        group_rows = max(1, table.num_rows * _ROW_GROUP_BYTES // table.nbytes)
-        with storage.create_file(spill.files[-1]) as file:
-            pq.write_table(
-                table, file, group_rows, use_dictionary=["file"], compression="none", write_statistics=["family"]
-            )
+        # The whole data decides the key. If this task's rows mislead, the file is only slower to read.
+        spill.files.append(write_spill_file(path, rows, partition_key([spill]), HashRange()))
 
     for batch in read_batches(task.parts, spill.findings):
         if (usable := _skip_incomplete(batch, spill)).num_rows:
             held.append(_spilled_columns(usable, spill, settings))
         if len(spill.labels.label_rows) > settings.max_classes:
             raise too_many_classes(settings)
-        if sum(table.nbytes for table in held) > SPILL_BYTES:
+        if sum(table.nbytes for table in held) > spill_files.SPILL_BYTES:
             flush()
     if held:
         flush()
     return spill
 
 
-def read_range(files: Iterable[str], key: str, index: int, count: int, *, texts: bool) -> pa.Table:
-    """The spilled rows whose `key`, `family` or `digest`, lies in one of `count` equal ranges of the hashes."""
-    low, high = np.uint64((index << 64) // count), np.uint64(((index + 1) << 64) // count - 1)
-    tables = []
-    for path in files:
-        with storage.open_file(path) as file:
-            parquet = pq.ParquetFile(file)
-            columns = [name for name in parquet.schema_arrow.names if texts or name != "text"]
-            if key == "family":  # the files' own order, so only a few row groups need reading
-                table = parquet.read_row_groups(_groups_between(parquet, int(low), int(high)), columns)
-                families = table["family"].to_numpy()
-                tables.append(table[families.searchsorted(low) : families.searchsorted(high, "right")])
-            else:
-                table = parquet.read(columns)
-                hashes = table[key].to_numpy()
-                tables.append(table.filter((low <= hashes) & (hashes <= high)))
-    return pa.concat_tables(tables)
-
-
-def _groups_between(parquet: pq.ParquetFile, low: int, high: int) -> list[int]:
-    """The row groups that may hold a family from `low` to `high`."""
-    column = parquet.schema_arrow.names.index("family")
-    bounds = [parquet.metadata.row_group(group).column(column).statistics for group in range(parquet.num_row_groups)]
-    return [group for group, families in enumerate(bounds) if families.min <= high and families.max >= low]
+def partition_key(spills: Sequence[Spill]) -> Key:
+    """`family`, unless there are too few families to fill three splits though there are plenty of different texts."""
+    families = len(set().union(*(spill.families for spill in spills)))
+    texts = len(set().union(*(spill.digests for spill in spills)))
+    is_templated = (families < 100 and texts > 5 * families) or (families < 20 and texts > 1.5 * families)
+    return "digest" if is_templated else "family"
 
 
 def _skip_incomplete(batch: pa.RecordBatch, spill: Spill) -> pa.RecordBatch:

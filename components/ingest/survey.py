@@ -8,9 +8,10 @@ import pandas as pd
 
 from ...config.errors import InputError
 from ...formats.splitting import TEST, TRAIN, VALIDATION
-from .plan import SplitPlan
+from .plan import RangeJob, SplitPlan
 from .ranges import load_range
 from .spill import LABEL_JOINER
+from .spill_files import SpilledRows
 from .splitter import Splitter
 
 _SAMPLE_ROWS = 50_000
@@ -29,6 +30,7 @@ class Survey:
 
     plan: SplitPlan | None
     """Only the first range passes it on, to save sending many copies."""
+    rows: SpilledRows
     sample: pd.DataFrame
     """The `place` and `unit` of some rows of the training data."""
     earliest: pd.DataFrame
@@ -43,14 +45,14 @@ class Survey:
 class WriteJob:
     """What a worker needs in order to write the splits of one range."""
 
-    plan: SplitPlan
+    range: RangeJob
     splitter: Splitter
     frequent_families: np.ndarray
     """Those that would swamp a held-out split, as uint64."""
 
 
-def survey_range(index: int, plan: SplitPlan) -> Survey:
-    table = load_range(index, plan, {}, texts=False)
+def survey_range(index: int, job: RangeJob) -> Survey:
+    plan, table = job.plan, load_range(job, {}, texts=False)
     rows = table.select(["origin", "family", "labels", "place", "unit"]).to_pandas()
     family_counts, large_families = {}, {}
     for origin, share in _FREQUENT_SHARES.items():
@@ -64,7 +66,8 @@ def survey_range(index: int, plan: SplitPlan) -> Survey:
     # Taking the earliest of each list of labels first leaves few rows to take apart into single labels.
     by_list = _earliest_units(training.rename(columns={"labels": "label"}), plan)
     by_label = by_list.assign(label=by_list["label"].map(_classes_of)).explode("label")
-    return Survey(plan if index == 0 else None, sample, _earliest_units(by_label, plan), family_counts, large_families)
+    earliest = _earliest_units(by_label, plan)
+    return Survey(plan if index == 0 else None, job.rows, sample, earliest, family_counts, large_families)
 
 
 def fit_splitter(surveys: list[Survey]) -> list[WriteJob]:
@@ -79,7 +82,8 @@ def fit_splitter(surveys: list[Survey]) -> list[WriteJob]:
         )
     frequent = {origin: _frequent_families(surveys, origin, plan) for origin in _FREQUENT_SHARES}
     splitter = _fit(pd.concat([survey.sample for survey in surveys]), earliest, frequent[TRAIN], plan)
-    return [WriteJob(plan, splitter, np.concatenate(list(frequent.values())))] * plan.ranges
+    all_frequent = np.concatenate(list(frequent.values()))
+    return [WriteJob(RangeJob(plan, survey.rows), splitter, all_frequent) for survey in surveys]
 
 
 def _fit(sample: pd.DataFrame, earliest: pd.DataFrame, frequent_families: np.ndarray, plan: SplitPlan) -> Splitter:

@@ -38,8 +38,8 @@ class RangeTotals:
 
 
 def write_range(index: int, job: WriteJob) -> RangeTotals:
-    totals = RangeTotals(job.plan if index == 0 else None)
-    rows = load_range(index, job.plan, totals.findings, texts=True)
+    totals = RangeTotals(job.range.plan if index == 0 else None)
+    rows = load_range(job.range, totals.findings, texts=True)
     rows = _shuffle(_assign_splits(rows, job, totals.findings))
     rows = _thin_frequent_families(rows, job, totals.findings)
     totals.findings |= _find_copies(rows)
@@ -49,7 +49,7 @@ def write_range(index: int, job: WriteJob) -> RangeTotals:
         if not split_rows.num_rows:
             continue
         split_rows = with_column(split_rows, "labels", pc.split_pattern(split_rows["labels"], LABEL_JOINER))
-        _write_files(split_rows, f"{job.plan.request.examples_uri}/Split-{name}/part-{index:05}")
+        _write_files(split_rows, f"{job.range.plan.request.examples_uri}/Split-{name}/part-{index:05}")
         totals.rows[name] = split_rows.num_rows
         totals.labels[name].update(count_values(pc.list_flatten(split_rows["labels"])))
         if split == TRAIN:
@@ -108,7 +108,7 @@ def _thin_frequent_families(rows: pa.Table, job: WriteJob, findings: Findings) -
     Given test data stays whole: its score is reported on the rows as given, and the gate counts a family once.
     """
     families, splits = rows["family"].to_numpy(), rows["split"].to_numpy()
-    is_given_test = (splits == TEST) & (TEST in job.plan.rows)
+    is_given_test = (splits == TEST) & (TEST in job.range.plan.rows)
     follows_a_copy = np.zeros(len(families), bool)
     follows_a_copy[1:] = families[1:] == families[:-1]
     surplus = np.isin(families, job.frequent_families) & follows_a_copy & (splits != TRAIN) & ~is_given_test

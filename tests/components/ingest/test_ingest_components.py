@@ -6,7 +6,7 @@ import pytest
 from tfx.components.util import examples_utils
 
 from textmill.components import corpus_ingest
-from textmill.components.ingest import passes, plan, spill, writing
+from textmill.components.ingest import passes, plan, spill_files, writing
 from textmill.config.errors import InputError
 from textmill.formats.splitting import SPLITS, text_digest
 
@@ -44,7 +44,7 @@ def test_output_depends_on_neither_input_order_nor_how_work_is_divided(ingest, t
     rows = [*reviews(600), ("review 1", "neg"), ("Review 1", "pos")]
     plain = ingest(data=table(rows))
     monkeypatch.setattr(passes, "TASK_BYTES", 2000)
-    monkeypatch.setattr(spill, "_ROW_GROUP_BYTES", 1000)
+    monkeypatch.setattr(spill_files, "_ROW_GROUP_BYTES", 1000)
     monkeypatch.setattr(plan, "RANGE_BYTES", 20_000)
     monkeypatch.setattr(writing, "FILE_BYTES", 1000)
     divided = ingest(data=table(rows[::-1], "reversed.csv"), workers=3)
