@@ -1,8 +1,9 @@
 """TFX's Transform with an executor that stays in Arrow, where the stock one encodes a tf.Example for each row."""
 
 import functools
+import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,9 +17,11 @@ import tensorflow_transform as tft
 import tensorflow_transform.beam as tft_beam
 from tensorflow_transform.tf_metadata import metadata_io
 from tfx.components.transform.component import Transform
+from tfx.components.transform.executor_utils import ResolveSplitsConfig
 from tfx.dsl.components.base.base_beam_executor import BaseBeamExecutor
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.dsl.io import fileio
+from tfx.proto.transform_pb2 import SplitsConfig
 from tfx.types import Artifact, BaseChannel, artifact_utils
 from tfx.types.component_spec import ChannelParameter
 from tfx.types.standard_artifacts import Model
@@ -40,6 +43,8 @@ from .io.worker_store import WorkerStore, local_copy
 SAMPLE_BYTES = 6 << 20
 PROFILE = "profile.json"
 MOST_THREADS = 4
+CALL_BYTES = 48 << 10
+"""The text in one call to the graph. With much more, its tensors leave the cache, and it takes twice as long."""
 
 
 class Preprocessing(NamedTuple):
@@ -51,7 +56,7 @@ class Preprocessing(NamedTuple):
 
 
 class CorpusExecutor(BaseBeamExecutor):
-    """Analyses the training split alone, then applies the graph to every split."""
+    """Analyses the training split alone, then applies the graph to every split that is asked for."""
 
     def prepare(self, custom_config: str, inputs: Artifacts, graph: str) -> Preprocessing:
         config = CorpusTransformConfig.model_validate_json(custom_config)
@@ -71,6 +76,8 @@ class CorpusExecutor(BaseBeamExecutor):
         self._analyse(tft_beam.AnalyzeDataset(function), adapter, train_files, graph.uri)
 
         progress.advance(0.5, "looking up ids")
+        splits = ResolveSplitsConfig(exec_properties.get("splits_config"), [examples]).transform
+        transformed.split_names = artifact_utils.encode_split_names(sorted(splits))
         self._apply(graph.uri, pad_ids, examples, transformed)
         for name in ("payload_format", "file_format"):
             transformed.set_string_custom_property(name, examples.get_string_custom_property(name))
@@ -95,9 +102,8 @@ class CorpusExecutor(BaseBeamExecutor):
 
     def _apply(self, graph: str, pad_ids: Mapping[str, int], examples: Artifact, transformed: Artifact) -> None:
         """Write a file of features for each file of texts."""
-        transformed.split_names = examples.split_names
         store, jobs = WorkerStore.of(self._beam_pipeline_args), []
-        for split in artifact_utils.decode_split_names(examples.split_names):
+        for split in artifact_utils.decode_split_names(transformed.split_names):
             folder = artifact_utils.get_split_uri([transformed], split)
             fileio.makedirs(folder)
             for source in split_files(examples, split):
@@ -127,12 +133,19 @@ class CorpusTransform(Transform):
     PREPROCESSING_FN = f"{preprocessing.__name__}.for_corpus"
     CONFIG: type[NodeConfig] = CorpusTransformConfig
 
-    def __init__(self, examples: BaseChannel, schema: BaseChannel, custom_config: NodeConfig | dict[str, Any]) -> None:
+    def __init__(
+        self,
+        examples: BaseChannel,
+        schema: BaseChannel,
+        custom_config: NodeConfig | dict[str, Any],
+        splits: Sequence[str] = (),
+    ) -> None:
         super().__init__(
             examples=examples,
             schema=schema,
             preprocessing_fn=self.PREPROCESSING_FN,
             custom_config=self.CONFIG.model_validate(custom_config).as_custom_config(),
+            splits_config=SplitsConfig(analyze=["train"], transform=splits) if splits else None,
             disable_analyzer_cache=True,
             disable_statistics=True,
         )
@@ -145,7 +158,7 @@ class TextTransformSpec(TransformSpec):
 class TextTransform(CorpusTransform):
     """Turns labelled texts into a classifier's features. `custom_config` is a TextTransformConfig, or a dict of one.
 
-    Given an EncoderIngest's `encoder`, the graph also holds its tokeniser.
+    Given an EncoderIngest's `encoder`, the graph also holds its tokeniser. Given `splits`, only those get features.
     """
 
     EXECUTOR_SPEC = BeamExecutorSpec(TextExecutor)
@@ -158,8 +171,9 @@ class TextTransform(CorpusTransform):
         schema: BaseChannel,
         custom_config: NodeConfig | dict[str, Any],
         encoder: BaseChannel | None = None,
+        splits: Sequence[str] = (),
     ) -> None:
-        super().__init__(examples, schema, custom_config)
+        super().__init__(examples, schema, custom_config, splits)
         if encoder:
             self.spec = TextTransformSpec(**self.inputs, encoder=encoder, **self.exec_properties, **self.outputs)
 
@@ -198,14 +212,18 @@ class _TransformFile(beam.DoFn):
 
     def process(self, job: tuple[str, str]) -> None:
         source, target = job
-        batches = list(text_batches(read_table(source)))
-        if not batches:
+        row_groups = list(text_batches(read_table(source)))
+        if not row_groups:
             return
         # TensorFlow's string ops use one core each and release the interpreter's lock.
         with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool, storage.create_file(target) as file:
-            results = pool.map(self.make_features, batches)
+            results = pool.map(self._features_of, row_groups)
             first = next(results)
-            with pq.ParquetWriter(file, first.schema, use_dictionary=False, write_statistics=False) as writer:
-                writer.write_batch(first)
-                for batch in results:
-                    writer.write_batch(batch)
+            options = {"compression": "none", "use_dictionary": ["file"]}  # most values are hashes, which never shrink
+            with pq.ParquetWriter(file, first.schema, write_statistics=False, **options) as writer:
+                for rows in itertools.chain([first], results):
+                    writer.write_table(rows)
+
+    def _features_of(self, rows: pa.RecordBatch) -> pa.Table:
+        calls = text_batches(pa.table(rows), CALL_BYTES)
+        return pa.Table.from_batches(map(self.make_features, calls))

@@ -202,7 +202,9 @@ class _Graph:
             encoder_prefix=settings.encoder.prefix,
             code=code_digest("components.transform"),
         )
-        return self._add_reusable("transform", TextTransform(texts["examples"], texts["schema"], config, encoder))
+        splits = ("train", "validation")  # the gate gives the export raw test texts
+        transform = TextTransform(texts["examples"], texts["schema"], config, encoder, splits)
+        return self._add_reusable("transform", transform)
 
     def _teacher(self, model: BaseChannel, unlabelled: Outputs, texts: Outputs, features: Outputs) -> BaseChannel:
         most_rows = self.settings.classifier.unlabelled_rows

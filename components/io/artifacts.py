@@ -50,9 +50,9 @@ def row_groups(paths: Iterable[str], columns: list[str] | None = None) -> Iterat
             yield from (parquet.read_row_group(group, columns) for group in range(parquet.num_row_groups))
 
 
-def text_batches(table: pa.Table) -> Iterator[pa.RecordBatch]:
-    """Cut a table into batches with about a megabyte of text each."""
-    rows_that_fit = table.num_rows * BATCH_BYTES // max(table["text"].nbytes, 1)
+def text_batches(table: pa.Table, text_bytes: int = BATCH_BYTES) -> Iterator[pa.RecordBatch]:
+    """Cut a table into batches with about so many bytes of text each."""
+    rows_that_fit = table.num_rows * text_bytes // max(table["text"].nbytes, 1)
     batch_rows = min(max(rows_that_fit, 1), BATCH_ROWS)
     yield from (batch for batch in table.combine_chunks().to_batches(batch_rows) if batch.num_rows)
 
