@@ -1,6 +1,6 @@
 """The encoder itself, in plain TensorFlow ops, which TF Serving links and oneDNN fuses."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Self
 
 import tensorflow as tf
@@ -18,10 +18,14 @@ class Transformer:
     """Runs a checkpoint's layers. It has no dropout, whose random numbers are slow to draw on a CPU."""
 
     def __init__(
-        self, architecture: Architecture, weights: Mapping[str, tf.Variable], dtype: tf.DType = tf.float32
+        self,
+        architecture: Architecture,
+        weights: Mapping[str, tf.Variable],
+        dtype: tf.DType = tf.float32,
+        trained_layers: Container[int] = (),
     ) -> None:
         """`weights` are named as `read_weights` names them. Layers compute in `dtype`, whatever the weights' type."""
-        self.architecture, self.weights, self.dtype = architecture, weights, dtype
+        self.architecture, self.weights, self.dtype, self.trained_layers = architecture, weights, dtype, trained_layers
 
     @classmethod
     def frozen(cls, architecture: Architecture, weights: Weights, dtype: tf.DType = tf.float32) -> Self:
@@ -43,7 +47,7 @@ class Transformer:
         for layer in range(self.architecture.layers):
             attended = self._dense(f"{layer}.mix", self._attend(layer, states, padding))
             states = self._normalize(f"{layer}.attention_norm", states + attended)
-            inner = ACTIVATIONS[self.architecture.activation](self._dense(f"{layer}.expand", states))
+            inner = self._activate(layer, self._dense(f"{layer}.expand", states))
             states = self._normalize(f"{layer}.output_norm", states + self._dense(f"{layer}.contract", inner))
             outputs.append(states)
         return outputs
@@ -59,6 +63,13 @@ class Transformer:
         scores = tf.matmul(query, key, transpose_b=True) * (width // heads) ** -0.5 + padding
         mixed = tf.matmul(tf.nn.softmax(scores), value)
         return tf.reshape(tf.transpose(mixed, [0, 2, 1, 3]), [-1, width])
+
+    def _activate(self, layer: int, inputs: tf.Tensor) -> tf.Tensor:
+        activation = ACTIVATIONS[self.architecture.activation]
+        if layer not in self.trained_layers:  # oneDNN does it within the matrix product
+            return activation(inputs)
+        # A gradient needs the inputs, so this is a step of its own. In bfloat16 a CPU takes three times as long for it.
+        return tf.cast(activation(tf.cast(inputs, tf.float32)), self.dtype)
 
     def _dense(self, name: str, inputs: tf.Tensor) -> tf.Tensor:
         kernel, bias = (tf.cast(self.weights[f"{name}.{part}"], self.dtype) for part in ("kernel", "bias"))

@@ -1,6 +1,7 @@
 """A pretrained encoder under a head. Either kind is exported in float32, which runs well on any CPU."""
 
 import gc
+from collections.abc import Container
 
 import keras
 import tensorflow as tf
@@ -60,8 +61,8 @@ class FineTunedNetwork(Network):
         self.architecture, self.survey = stored.record.architecture, EncodingSurvey(*blueprint.statistics["encodings"])
         self.model = keras.Model(name="encoder")
         self.model.head = self.head = CosineHead(self.survey, blueprint.outputs, blueprint.multi_label)
-        trained_layers = range(int(self.architecture.layers * FROZEN_LAYERS_SHARE), self.architecture.layers)
-        trained_prefixes = tuple(f"{layer}." for layer in trained_layers)
+        self.trained_layers = range(int(self.architecture.layers * FROZEN_LAYERS_SHARE), self.architecture.layers)
+        trained_prefixes = tuple(f"{layer}." for layer in self.trained_layers)
         self.encoder_weights = {
             name: self.model.add_weight(
                 values.shape, starting_from(values), trainable=name.startswith(trained_prefixes), name=name
@@ -73,7 +74,8 @@ class FineTunedNetwork(Network):
         return TokenVectors.of(features[ENCODER_IDS], self.token_table)
 
     def logits(self, inputs: TokenVectors, training: bool) -> tf.Tensor:
-        return self._head(encode_padded(self._transformer(devices.fastest_dtype(), self.token_table), inputs))
+        transformer = self._transformer(devices.fastest_dtype(), self.token_table, self.trained_layers)
+        return self._head(encode_padded(transformer, inputs))
 
     def predict(self, features: Features) -> tf.Tensor:
         return self._head(encode(self._transformer(devices.fastest_dtype(), self.token_table), features[ENCODER_IDS]))
@@ -91,9 +93,9 @@ class FineTunedNetwork(Network):
     def state(self) -> list[keras.Variable]:
         return self.model.trainable_weights
 
-    def _transformer(self, dtype: tf.DType, table: tf.Tensor | tf.Variable) -> Transformer:
+    def _transformer(self, dtype: tf.DType, table: tf.Tensor | tf.Variable, trained: Container[int] = ()) -> Transformer:
         weights = {name: weight.value for name, weight in self.encoder_weights.items()}
-        return Transformer(self.architecture, weights | {TOKENS: table}, dtype)
+        return Transformer(self.architecture, weights | {TOKENS: table}, dtype, trained)
 
     def _head(self, encodings: tf.Tensor) -> tf.Tensor:
         return self.head.logits(self.survey.standardize(encodings))
