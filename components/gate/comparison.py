@@ -172,10 +172,19 @@ class CandidateAgainstServed:
 
     @cached_property
     def _served_answers(self) -> pa.Table:
-        """To `data.test`."""
+        """To `data.test`. The served version is asked only about the texts whose answers it did not keep."""
+        export, scorer, kept_rows = self.served.version.path, self.candidate.scorer, self.served.test_rows
+        most_asked = self.data.sample_size(NEW_ROWS_ASKED, NEW_CHARACTERS_ASKED)
+        if kept_rows is None or (~self._test["digest"].isin(kept_rows["digest"])).sum() > most_asked:
+            with reading(self.served.version):
+                return self._renamed(scorer.answer_files(export, self.data.test_files).take(self.data.test_rows))
+
+        texts = self.data.texts(self.data.test_rows)  # a digest ignores case, which a model may not
+        new_texts = sorted(set(texts) - set(kept_rows["text"])) or texts[:1]  # even one shows that it still answers
         with reading(self.served.version):
-            answers = self.candidate.scorer.answer_files(self.served.version.path, self.data.test_files)
-        return self._renamed(answers.take(self.data.test_rows))
+            answers = [self.served.test_answers, self._renamed(scorer.answer_texts(export, new_texts))]
+        places = {text: place for place, text in enumerate([*kept_rows["text"], *new_texts])}
+        return pa.concat_tables(answers).take([places[text] for text in texts])
 
     @cached_property
     def _test(self) -> pd.DataFrame:

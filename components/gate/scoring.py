@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import apache_beam as beam
@@ -24,6 +24,7 @@ class Scorer:
     """The folder for answers to files."""
     make_pipeline: Callable[[], beam.Pipeline]
     worker_store: WorkerStore
+    _loaded: dict[Path, Classifier] = field(default_factory=dict)
 
     def answer_files(self, export: Path, files: list[str]) -> pa.Table:
         """The answers to every row of `files`, in order, from Beam. Those of one model on the same files are reused."""
@@ -35,7 +36,10 @@ class Scorer:
 
     def answer_texts(self, export: Path, texts: list[str]) -> pa.Table:
         """The answers to a sample that is too small to be worth a pipeline."""
-        return answer_table(Classifier(export), texts)
+        if export not in self._loaded:
+            self._loaded.clear()  # an encoder is too large to hold two of
+            self._loaded[export] = Classifier(export)
+        return answer_table(self._loaded[export], texts)
 
 
 def _answer(classifier: Classifier, batches: Batches) -> Iterator[pa.Table]:

@@ -63,6 +63,7 @@ class Nights:
 
     def __init__(self, folder):
         self.folder, self.store, self.count = folder, Store(folder / "out", "classifier"), 0
+        self.scorer, self.data = BayesScorer(), None
 
     def __call__(self, rows, gate=None, label_map=None, classifier=None, recipe=None, split_by="family", **training):
         self.count += 1
@@ -70,7 +71,8 @@ class Nights:
         (night / "export" / "assets").mkdir(parents=True)
         data, trained_on = self.ingest(rows, label_map or {}, split_by, night)
         self.train(trained_on, classifier or {}, night / "export", **training)
-        candidate = Candidate(night / "export", data, BayesScorer(), recipe or {})
+        candidate = Candidate(night / "export", data, self.scorer, recipe or {})
+        self.data = data
         verdict = judge(candidate, self.store.served(), GateSettings(**gate or {}))
 
         def fill(export, private):

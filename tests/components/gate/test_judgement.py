@@ -250,3 +250,24 @@ def test_accidents_are_refused_on_the_first_night_after_an_upgrade(night, first_
 
 def test_a_much_worse_model_is_refused_on_the_first_night_after_an_upgrade(night, first_release):
     assert "a fall beyond" in " ".join(night(first_release, share_learnt=0.02).reasons)
+
+
+def test_the_served_version_is_asked_only_about_test_texts_that_it_has_not_answered(night, rows, served, monkeypatch):
+    asked, answer_texts = [], night.scorer.answer_texts
+
+    def listening(export, texts):
+        asked.extend(texts if export == night.store.served().path else [])
+        return answer_texts(export, texts)
+
+    retyped = [(text.upper(), label) for text, label in served[:300]]
+    tonight = retyped + rows(2100)[300:]
+    version = night.store.served()
+    monkeypatch.setattr(night.scorer, "answer_texts", listening)
+    verdict = night(tonight)
+    assert asked and set(asked) <= {text for text, _ in tonight} - {text for text, _ in served}
+    assert any(text.isupper() for text in asked)
+
+    test = night.data.test["labels"].to_pylist()
+    answers = answer_texts(version.path, night.data.texts(night.data.test_rows))["chosen"].to_pylist()
+    right = sum(answer == truth for answer, truth in zip(answers, test, strict=True))
+    assert verdict.served_metrics["accuracy"] == pytest.approx(right / len(test))
