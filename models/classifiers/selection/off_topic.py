@@ -22,8 +22,13 @@ ROWS_PER_DIRECTION, MOST_DIRECTIONS = 5, 256
 LEAST_ROWS_FOR_A_SUBSPACE = 50
 
 LOW_FIT_SHARE = 0.2
-CERTAINTY = 0.9
-"""The chance that a threshold gives up no more than the share of ordinary texts that was asked for."""
+CERTAINTY = 0.99
+"""The chance that a threshold gives up no more of the texts like the validation rows than the share that was asked for.
+
+It is high because new texts fit a little worse than those rows, which share their writers with the training rows.
+"""
+ROUGH_CERTAINTY = 0.9
+"""Enough for a threshold that turns no text away."""
 
 
 @dataclass(frozen=True)
@@ -104,14 +109,15 @@ def fit_signals(
 def fit_levels(fits: np.ndarray, off_topic: float | None) -> FitLevels:
     """The thresholds for validation rows with these fits [rows]."""
     ranked = np.sort(fits)
-    below = max(rows_to_give_up(len(fits), off_topic or USUAL_OFF_TOPIC), 0)
+    share, certainty = (off_topic, CERTAINTY) if off_topic else (USUAL_OFF_TOPIC, ROUGH_CERTAINTY)
+    below = max(rows_to_give_up(len(fits), share, certainty), 0)
     least = float(ranked[below]) - 1e-3  # rounding must not turn away the texts that tie with that row
     return FitLevels(least=least, low=max(least, float(np.quantile(ranked, LOW_FIT_SHARE))))
 
 
-def rows_to_give_up(rows: int, share: float) -> int:
+def rows_to_give_up(rows: int, share: float, certainty: float = CERTAINTY) -> int:
     """How many of so many rows may lie under the threshold. It is -1 if even none would not be safe enough."""
-    return int(stats.binom.ppf(1 - CERTAINTY, rows, share)) - 1
+    return int(stats.binom.ppf(1 - certainty, rows, share)) - 1
 
 
 def _known_share(words: tf.RaggedTensor) -> tf.Tensor:

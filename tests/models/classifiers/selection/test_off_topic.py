@@ -10,7 +10,7 @@ from textmill.transforms.tokenizer import FIRST_UNKNOWN
 def test_the_threshold_seldom_gives_up_more_than_the_share_and_not_far_less(rows, share):
     random = np.random.default_rng(0)
     given_up = np.array([fit_levels(random.random(rows), share).least for _ in range(500)])  # as fits are uniform
-    assert np.mean(given_up > share) < 0.12 and given_up.mean() > share / 3
+    assert np.mean(given_up > share) < 0.02 and given_up.mean() > share / 2 - 2 / rows
 
 
 def test_texts_that_tie_with_the_threshold_fit():
