@@ -31,4 +31,4 @@ class EncoderSettings(Section):
     batch_size: PositiveInt | None = None
     """Of fine-tuning, over all devices together. By default 32."""
     learning_rate: PositiveFloat | None = None
-    """Of fine-tuning. By default it follows the encoder's width."""
+    """Of fine-tuning. By default it follows the encoder's size."""

@@ -176,7 +176,7 @@ def _select_with_encoder(
     rows, validation = candidates[0].rows, candidates[0].validation
     frozen = with_encoder.frozen_candidate(encoder, refits=refit is not False)
     fine_tunes = with_encoder.should_fine_tune(encoder)
-    final = with_encoder.fine_tuned_candidate(encoder, rows, validation, refit) if fine_tunes else frozen
+    final = with_encoder.fine_tuned_candidate(encoder, trials.task, rows, validation, refit) if fine_tunes else frozen
     if not encoder.settings.blend:
         return [trials.train(final)], True
 

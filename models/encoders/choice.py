@@ -37,14 +37,19 @@ LEAST_STOP_WORD_SHARE = 0.08
 """About a third of the words of English prose are among them, and hardly any of those of other languages."""
 MOST_FOREIGN_SHARE = 0.15
 MANY_CLASSES = 20
-"""So many are as a rule intents or topics. On those MiniLM beats E5 at half the cost; on tone it is far worse."""
+
+
+def are_intents(classes: int, multi_label: bool) -> bool:
+    """Whether there are so many classes that they are, as a rule, intents or topics and not tones."""
+    return classes >= MANY_CLASSES and not multi_label
 
 
 def choose_encoder(texts: Sequence[str], classes: int, multi_label: bool) -> Choice:
     """An English encoder for texts that are clearly English. The multilingual one reads English too, less well."""
     if not _are_english(texts):
         return MULTILINGUAL
-    return ENGLISH_INTENTS if classes >= MANY_CLASSES and not multi_label else ENGLISH
+    # On intents MiniLM beats E5 at half the cost. On tone it is far worse.
+    return ENGLISH_INTENTS if are_intents(classes, multi_label) else ENGLISH
 
 
 def _are_english(texts: Sequence[str]) -> bool:

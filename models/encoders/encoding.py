@@ -31,6 +31,12 @@ class TokenVectors(NamedTuple):
         padded = ids.to_tensor()
         return cls(tf.gather(table, padded), tf.sequence_mask(ids.row_lengths(), tf.shape(padded)[1], tf.float32))
 
+    def with_hidden_tokens(self, share: float, seed: tf.Tensor) -> Self:
+        """Mask a random share of the tokens as if they were padding, but never a text's first: none is left empty."""
+        is_kept = tf.random.stateless_uniform(tf.shape(self.is_token), seed) >= share  # [batch, time]
+        is_first = tf.range(tf.shape(self.is_token)[1]) == 0  # [time]
+        return self._replace(is_token=self.is_token * tf.cast(is_kept | is_first, tf.float32))
+
 
 def encoding_width(architecture: Architecture) -> int:
     return 2 * architecture.width

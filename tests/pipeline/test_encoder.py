@@ -18,7 +18,7 @@ from textmill.pipeline import make_job
 from textmill.pipeline.runner import child
 from textmill.serving import load
 from textmill.serving.explain import explain
-from tiny_encoders import RARE, reviews_with_rare_words, write_checkpoint
+from tiny_encoders import FILLER, RARE, reviews_with_rare_words, write_checkpoint
 
 FROZEN = {"encoder.fine_tune": False, "classifier.refit": False}
 ODD_TEXTS = ["", "  ", "[SEP] <s> <pad>", "Café 电影 😀", "witty", f"the {RARE['neg'][0]}", "superb film " * 5000]
@@ -117,6 +117,16 @@ def test_fine_tuning_on_two_devices_learns_several_labels_and_abstains(family, t
     classifier = load(tmp_path / "out")
     assert {"accepted", "labels"} <= set(classifier.predict(["witty !"])[0])
     assert_scores_depend_on_the_text_alone(classifier)
+
+
+def test_fine_tuning_on_many_classes_hides_tokens_only_in_training(train_here, write_table, tmp_path):
+    letters = "abcdefghijklmnopqrst"
+    rows = [(f"{' '.join(letter * 4)} {word}", letter) for letter in letters for word in FILLER]
+    settings = {"encoder": {"blend": False}, "classifier": {"refit": False}}
+    data, checkpoint = write_table(tmp_path / "data.csv", rows), write_checkpoint(tmp_path / "bert")
+    result = train_here(data, tmp_path / "out", settings, encoder=checkpoint)
+    assert result.model == "fine-tuned-encoder" and result.metrics["accuracy"] > 0.9
+    assert_scores_depend_on_the_text_alone(load(tmp_path / "out"))
 
 
 def test_an_encoder_that_knows_nothing_of_the_texts_is_left_out(train_here, reviews, write_table, tmp_path):

@@ -4,11 +4,9 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow.compute as pc
 from scipy import sparse, stats
 
 from ....config.sections.classifier import ClassifierSettings
-from ....transforms.pretrained.tokenizer import ENCODER_IDS
 from ... import devices
 from ..encoder_data import EncoderData
 from ..networks.encoder import FINE_TUNED
@@ -16,7 +14,7 @@ from ..task import Task
 from ..training.rows import LabelledRows
 from .blend import Blend
 from .candidate import CandidateNetwork
-from .with_encoder import MOST_TOKENS_TO_FINE_TUNE, SMALL_ENCODER_COST
+from .with_encoder import HIGHEST_RATE, MOST_TOKENS_TO_FINE_TUNE, relative_cost, token_counts
 
 FINE_TUNING_STEPS = 600
 """A student has as many epochs as give about so many steps: at least one, and no more than its teacher had."""
@@ -33,7 +31,8 @@ def student_of(candidate: CandidateNetwork, taught: LabelledRows, encoder: Encod
         if not encoder.settings.epochs:
             settings = _with_fewer_epochs(settings, taught + candidate.rows)
         if settings.learning_rate and not encoder.settings.learning_rate:
-            settings = settings.model_copy(update={"learning_rate": RATE_FACTOR * settings.learning_rate})
+            rate = min(RATE_FACTOR * settings.learning_rate, HIGHEST_RATE)
+            settings = settings.model_copy(update={"learning_rate": rate})
     return replace(candidate, name=f"{candidate.name}-student", settings=settings, rows=taught + candidate.rows)
 
 
@@ -93,9 +92,8 @@ def _rows_to_fine_tune_on(taught: LabelledRows, encoder: EncoderData) -> Labelle
     """All of them if fine-tuning was asked for or is quick, or else as many as a CPU gets through in a minute."""
     if encoder.settings.fine_tune or devices.has_gpu():
         return taught
-    most_tokens = MOST_TOKENS_TO_FINE_TUNE * SMALL_ENCODER_COST / encoder.stored.record.architecture.cost_per_token
-    lengths = np.concatenate([pc.list_value_length(pool[ENCODER_IDS]) for pool in taught.pools([ENCODER_IDS])])
-    return taught.first(max(1, int(np.sum(lengths.cumsum() <= most_tokens))))
+    work_so_far = token_counts(taught).cumsum() * relative_cost(encoder)
+    return taught.first(max(1, int(np.sum(work_so_far <= MOST_TOKENS_TO_FINE_TUNE))))
 
 
 def _with_fewer_epochs(settings: ClassifierSettings, rows: LabelledRows) -> ClassifierSettings:

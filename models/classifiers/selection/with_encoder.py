@@ -8,8 +8,10 @@ import pyarrow.compute as pc
 from ....config.sections.classifier import ClassifierSettings
 from ....transforms.pretrained.tokenizer import ENCODER_IDS
 from ... import devices
+from ...encoders.choice import are_intents
 from ..encoder_data import EncoderData
 from ..networks.encoder import ENTRIES, FINE_TUNED, FROZEN
+from ..task import Task
 from ..training.rows import LabelledRows
 from .blend import Blend
 from .candidate import CandidateNetwork
@@ -19,10 +21,10 @@ SMALL_ENCODER_COST = 21e6
 MOST_TOKENS_TO_FINE_TUNE = 100_000
 """On a CPU, and fewer with a larger encoder. That takes a minute or two; with more, a frozen one is about as good."""
 MOST_ROWS_TO_FINE_TUNE_ON_A_GPU = 500_000
-FINE_TUNING_STEPS = 100
+FINE_TUNING_STEPS, STEPS_FOR_INTENTS = 100, 140
 """With few rows, there are as many epochs as give about so many steps."""
 LEAST_EPOCHS, MOST_EPOCHS = 2, 10
-SMALL_ENCODER_RATE, SMALL_ENCODER_WIDTH = 1.5e-4, 384
+SMALL_ENCODER_RATE, HIGHEST_RATE = 1.5e-4, 3e-4
 MOST_ROWS_TO_FINE_TUNE_TWICE = 3000
 """With more, the validation rows add too little to be worth a second fine-tuning."""
 
@@ -44,14 +46,21 @@ def should_fine_tune(encoder: EncoderData) -> bool:
         return encoder.settings.fine_tune
     if devices.has_gpu():
         return True
-    pools = encoder.train.pools([ENCODER_IDS])
-    tokens = sum(len(pc.list_flatten(pool[ENCODER_IDS])) for pool in pools)
-    relative_cost = max(1, encoder.stored.record.architecture.cost_per_token / SMALL_ENCODER_COST)
-    return tokens * relative_cost <= MOST_TOKENS_TO_FINE_TUNE
+    return token_counts(encoder.train).sum() * max(1, relative_cost(encoder)) <= MOST_TOKENS_TO_FINE_TUNE
+
+
+def relative_cost(encoder: EncoderData) -> float:
+    """The work of a token in this encoder, where that in a small one is 1."""
+    return encoder.stored.record.architecture.cost_per_token / SMALL_ENCODER_COST
+
+
+def token_counts(rows: LabelledRows) -> np.ndarray:
+    """[rows]: how many tokens the encoder reads of each."""
+    return np.concatenate([pc.list_value_length(pool[ENCODER_IDS]) for pool in rows.pools([ENCODER_IDS])])
 
 
 def fine_tuned_candidate(
-    encoder: EncoderData, rows: LabelledRows, validation: LabelledRows, refit: bool | None
+    encoder: EncoderData, task: Task, rows: LabelledRows, validation: LabelledRows, refit: bool | None
 ) -> CandidateNetwork:
     """Fine-tuning reads token ids, so it is not held to the rows that have been encoded."""
     given = encoder.settings
@@ -59,9 +68,10 @@ def fine_tuned_candidate(
     rows = (rows.first(most_rows) if most_rows else rows) + encoder.names
     row_count, _ = rows.totals()
     batch_size = given.batch_size or ENTRIES[FINE_TUNED].recipe.batch_size
-    epochs = round(FINE_TUNING_STEPS / math.ceil(row_count / batch_size))
-    # Wider layers need smaller steps: this gives about 4e-5 for a base-sized encoder.
-    rate = SMALL_ENCODER_RATE * min(1, SMALL_ENCODER_WIDTH / encoder.stored.record.architecture.width) ** 2
+    steps = STEPS_FOR_INTENTS if are_intents(len(task.labels), task.multi_label) else FINE_TUNING_STEPS
+    epochs = round(steps / math.ceil(row_count / batch_size))
+    # A larger encoder needs smaller steps: this gives about 4e-5 for a base-sized one.
+    rate = min(SMALL_ENCODER_RATE / relative_cost(encoder), HIGHEST_RATE)
     settings = ClassifierSettings(
         model=FINE_TUNED,
         epochs=given.epochs or min(max(epochs, LEAST_EPOCHS), MOST_EPOCHS),

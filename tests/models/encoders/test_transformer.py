@@ -10,7 +10,7 @@ from safetensors.numpy import load_file, save_file
 from scipy import special
 
 from textmill.config.errors import InputError
-from textmill.models.encoders.encoding import encode
+from textmill.models.encoders.encoding import TokenVectors, encode
 from textmill.models.encoders.stored import StoredEncoder
 from textmill.models.encoders.transformer import Transformer
 from tiny_encoders import FAMILIES, HEADS, LAYERS, WIDTH, write_checkpoint
@@ -132,3 +132,21 @@ def test_a_checkpoint_that_cannot_be_run_rightly_is_refused_with_the_cause(damag
     damage(write_checkpoint(tmp_path / "bert"))
     with pytest.raises(InputError, match=f"Cannot use the encoder tiny: .*{cause}"):
         store(tmp_path / "bert")
+
+
+def test_trained_layers_give_the_same_states_as_frozen_ones(expected, tmp_path):
+    stored = store(write_checkpoint(tmp_path / "bert"))
+    transformer = Transformer(stored.record.architecture, stored.weights(), trained_layers=range(1, LAYERS))
+    np.testing.assert_allclose(encode(transformer, tf.ragged.constant(IDS, tf.int64)), expected(IDS), atol=1e-5)
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=8), st.integers(0, 1000))
+def test_hiding_tokens_uncovers_no_padding_and_leaves_no_text_empty(lengths, seed):
+    tokens = TokenVectors.of(tf.ragged.constant([[0] * length for length in lengths]), tf.ones([1, 2]))
+    left = tokens.with_hidden_tokens(0.9, tf.constant([seed, 0])).is_token.numpy()
+    assert (left <= tokens.is_token.numpy()).all() and left[:, 0].all()
+
+
+def test_about_the_given_share_of_tokens_is_hidden():
+    tokens = TokenVectors.of(tf.ragged.constant([[0] * 100] * 100), tf.ones([1, 2]))
+    assert np.mean(tokens.with_hidden_tokens(0.2, tf.constant([1, 2])).is_token) == pytest.approx(0.8, abs=0.02)

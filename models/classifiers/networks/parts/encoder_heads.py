@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import keras
 import numpy as np
@@ -13,6 +13,7 @@ from ....encoders.encoding import ENCODING
 from ...training.rows import LabelledRows
 
 HIDDEN_UNITS = 512
+MIDDLE_LAYER_WEIGHT = 0.5
 
 
 class EncodingSurvey(NamedTuple):
@@ -30,6 +31,12 @@ class EncodingSurvey(NamedTuple):
     def standardize(self, encodings: tf.Tensor) -> tf.Tensor:
         """An encoder's vectors all point nearly the same way, until their mean is taken off."""
         return (encodings - self.mean) / self.deviation
+
+    def favouring_the_last_layer(self) -> Self:
+        """Scale each layer's half as a whole, which keeps its own geometry, and give the middle layer less weight."""
+        middle, last = np.sqrt(np.mean(np.square(self.deviation).reshape(2, -1), axis=1))
+        deviation = np.repeat(np.array([middle / MIDDLE_LAYER_WEIGHT, last], np.float32), len(self.mean) // 2)
+        return self._replace(deviation=deviation, label_means=self.label_means * self.deviation / deviation)
 
 
 def survey_encodings(rows: LabelledRows) -> EncodingSurvey:

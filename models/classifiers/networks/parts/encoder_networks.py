@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from .....transforms.pretrained.tokenizer import ENCODER_IDS
 from .... import devices
+from ....encoders.choice import are_intents
 from ....encoders.encoding import ENCODING, TokenVectors, encode, encode_padded
 from ....encoders.transformer import Transformer
 from ....encoders.weights import TOKENS
@@ -17,6 +18,8 @@ from .encoder_heads import CosineHead, EncodingSurvey, hidden_layer_head, starti
 
 FROZEN_LAYERS_SHARE = 1 / 3
 """Fine-tuning leaves the embeddings and the lowest layers as they are, which saves time and costs no accuracy."""
+HIDDEN_TOKENS_SHARE = 0.2
+"""Of each training text, if the classes are intents. A tone can hang on one word, so there it would do harm."""
 
 
 class FrozenEncoderNetwork(Network):
@@ -59,6 +62,9 @@ class FineTunedNetwork(Network):
         gc.collect()  # frees any earlier network of this size, which Keras holds in cycles
         stored, self.token_table = blueprint.encoder.stored, blueprint.encoder.token_table
         self.architecture, self.survey = stored.record.architecture, EncodingSurvey(*blueprint.statistics["encodings"])
+        self.has_intents = are_intents(blueprint.outputs, blueprint.multi_label)
+        if self.has_intents:
+            self.survey = self.survey.favouring_the_last_layer()
         self.model = keras.Model(name="encoder")
         self.model.head = self.head = CosineHead(self.survey, blueprint.outputs, blueprint.multi_label)
         self.trained_layers = range(int(self.architecture.layers * FROZEN_LAYERS_SHARE), self.architecture.layers)
@@ -71,7 +77,8 @@ class FineTunedNetwork(Network):
         }
 
     def inputs(self, features: Features, seed: tf.Tensor | None = None) -> TokenVectors:
-        return TokenVectors.of(features[ENCODER_IDS], self.token_table)
+        tokens = TokenVectors.of(features[ENCODER_IDS], self.token_table)
+        return tokens.with_hidden_tokens(HIDDEN_TOKENS_SHARE, seed) if self.has_intents and seed is not None else tokens
 
     def logits(self, inputs: TokenVectors, training: bool) -> tf.Tensor:
         transformer = self._transformer(devices.fastest_dtype(), self.token_table, self.trained_layers)
@@ -93,7 +100,9 @@ class FineTunedNetwork(Network):
     def state(self) -> list[keras.Variable]:
         return self.model.trainable_weights
 
-    def _transformer(self, dtype: tf.DType, table: tf.Tensor | tf.Variable, trained: Container[int] = ()) -> Transformer:
+    def _transformer(
+        self, dtype: tf.DType, table: tf.Tensor | tf.Variable, trained: Container[int] = ()
+    ) -> Transformer:
         weights = {name: weight.value for name, weight in self.encoder_weights.items()}
         return Transformer(self.architecture, weights | {TOKENS: table}, dtype, trained)
 
