@@ -20,6 +20,7 @@ setup(
         "huggingface_hub>=2,<3",
         "importlib_resources",  # TFDS imports it without declaring it
         "jinja2",
+        "joblib",
         "keras==3.16.*",
         "matplotlib",
         "ml_dtypes",

@@ -1,6 +1,7 @@
 """The `textmill` command. Verbs import the frameworks only when they run, so that help and mistakes answer at once."""
 
 import io
+import os
 import signal
 import sys
 import traceback
@@ -9,6 +10,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from ..config import hardware
 from ..config.errors import InputError, PipelineError
 from .building.demo import demo
 from .building.embed import embed
@@ -56,12 +58,16 @@ def _print_version(asked: bool) -> None:
 
 
 @app.callback()
-def _options(
+def _start(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
 ) -> None:
-    """The options that come before a verb."""
+    """Read the options that come before a verb, and limit its share of the machine."""
+    os.environ.update(hardware.thread_limits())
+    if context.invoked_subcommand in {verb.__name__ for verb in (*QUERYING, *OPERATING)}:
+        os.environ.update(hardware.NO_GPUS)
 
 
 def main() -> None:

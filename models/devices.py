@@ -5,6 +5,10 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from . import cuda
+
+cuda.prepare()  # on import, as TensorFlow looks for GPUs only once, when it first computes
+
 CPU_INFO = Path("/proc/cpuinfo")
 FIRST_GPU_WITH_BFLOAT16 = (8, 0)
 """As a CUDA compute capability."""
@@ -31,13 +35,26 @@ def describe(strategy: tf.distribute.Strategy) -> str:
     return ", ".join(device.split("device:")[-1] for device in strategy.extended.worker_devices)
 
 
+def unused_gpu_note() -> str | None:
+    """A sentence for the user, if the machine has a GPU that TensorFlow cannot use."""
+    if tf.config.list_physical_devices("GPU"):
+        return None
+    reason = cuda.why_no_gpu(tf.test.is_built_with_cuda())
+    return reason and f"This machine's GPU was not used: {reason}"
+
+
+def hide_gpus() -> None:
+    """Keep this process, but not its children, off the GPUs. It must come before TensorFlow first computes anything."""
+    tf.config.set_visible_devices([], "GPU")
+
+
 def has_gpu() -> bool:
-    return bool(tf.config.list_physical_devices("GPU"))
+    return bool(tf.config.get_visible_devices("GPU"))
 
 
 def fastest_dtype() -> tf.DType:
     """bfloat16 where the device has instructions for it. Anywhere else it would be slower than float32."""
-    if gpus := tf.config.list_physical_devices("GPU"):
+    if gpus := tf.config.get_visible_devices("GPU"):
         generations = [tf.config.experimental.get_device_details(gpu).get("compute_capability", (0,)) for gpu in gpus]
         has_bfloat16 = min(generations) >= FIRST_GPU_WITH_BFLOAT16
     else:

@@ -2,13 +2,13 @@
 
 import importlib
 import math
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from ..config.errors import InputError
+from ..config.hardware import usable_cpus
 from ..formats.records.manifest import Manifest
 from .store import check_no_pattern
 
@@ -63,7 +63,7 @@ class LoadedExport:
 
 def batch_pool() -> ThreadPoolExecutor:
     """Threads to run several batches side by side, as most of an export's ops use one core each."""
-    return ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
+    return ThreadPoolExecutor(min(usable_cpus(), MOST_THREADS))
 
 
 def batches_of(texts: Sequence[bytes]) -> Iterator[Sequence[bytes]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..config import children
+from ..config import children, hardware
 from ..formats.records.manifest import MADE_UP_TEXTS, Manifest
 from .c_session import CSession
 
@@ -21,7 +21,7 @@ TIME_LIMIT = 600
 
 def failure(export: Path) -> str | None:
     """Load and call an export in a fresh process. Returns why it cannot be served, or None if it can."""
-    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}  # exports must serve on a CPU
+    environment = os.environ | hardware.NO_GPUS  # exports must serve on a CPU
     with children.python_child(__name__, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment) as child:
         children.send_request(child, json.dumps(str(export)))
         try:

@@ -65,7 +65,9 @@ class FeatureMaker:
 def with_features(batch: pa.RecordBatch, features_of: FeatureFunction, wide: Sequence[str] = ()) -> pa.RecordBatch:
     """The rows with a list column for each feature in place of their text. Only the `wide` ones need 64 bits."""
     texts = tf.constant(batch["text"].cast(pa.binary()).to_numpy(zero_copy_only=False), tf.string)
-    for name, ids in features_of(texts).items():
+    with tf.device("/cpu:0"):  # a GPU has no string ops, so it would only add copies between the others
+        features = features_of(texts)
+    for name, ids in features.items():
         values = ids.values.numpy().astype(np.int64 if name in wide else np.int32, copy=False)
         batch = batch.append_column(name, pa.ListArray.from_arrays(ids.row_splits.numpy(), values))
     return batch.drop_columns(["text"])

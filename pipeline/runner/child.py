@@ -32,9 +32,12 @@ def main() -> None:
 
 def _run(job: Job, run_id: str, steps: list[str] | None) -> None:
     with lasting_imports():
+        from ...models import devices
         from .finish import finish
         from .nodes import CompiledRun
 
+    if job.verb == "embed":  # word2vec trains in a process of its own
+        devices.hide_gpus()
     run = CompiledRun(job, run_id, steps)
     waiting = list(steps or run.nodes)
     while waiting:

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ...config import children, progress
+from ...config import children, hardware, progress
 from ...config.errors import InputError, PipelineError
 from ...config.job import Job
 from ...config.secrets import redact, secrets_in_use
@@ -73,11 +73,12 @@ def run_steps(
 @contextlib.contextmanager
 def _child(request: dict[str, Any], lock: int) -> Iterator["subprocess.Popen[str]"]:
     """The pipeline's process, at work on the request. All its output comes through its `stdout`."""
+    defaults = LEAN_MEMORY | hardware.thread_limits()
     with children.python_child(
         f"{__package__}.child",
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env={**LEAN_MEMORY, **os.environ, progress.FOLLOWED: "1", "KERAS_BACKEND": "tensorflow"},
+        env={**defaults, **os.environ, progress.FOLLOWED: "1", "KERAS_BACKEND": "tensorflow"},
         pass_fds=[lock],
         encoding="utf-8",
         errors="replace",

@@ -4,13 +4,13 @@ Nothing waits for a batch to fill. Whatever arrives during one call makes up the
 """
 
 import asyncio
-import os
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from ....config.hardware import usable_cpus
 from ...export import BATCH_BYTES, BATCH_TEXTS
 from .responses import Columns
 
@@ -19,7 +19,7 @@ BATCH_SECONDS = 0.1
 BYTES_PER_TEXT = BATCH_BYTES // BATCH_TEXTS
 """What a text costs on top of its own bytes, so that a limit on the cost also limits the number of texts."""
 LEAST_BATCH_COST = 1024
-MOST_CALLS = max(1, min((os.cpu_count() or 1) // 2, 4))
+MOST_CALLS = max(1, min(usable_cpus() // 2, 4))
 """How many calls run side by side. The other cores are for HTTP, and for ops that use several."""
 
 _model_threads = ThreadPoolExecutor(2 * MOST_CALLS, "model")
