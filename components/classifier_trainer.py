@@ -18,6 +18,7 @@ from ..models.classifiers.encoder_data import EncoderData
 from ..models.classifiers.ensemble import Ensemble, train_ensemble
 from ..models.classifiers.export import write_export
 from ..models.classifiers.networks.registry import classifier_schema, find_model
+from ..models.classifiers.selection import auto
 from ..models.classifiers.task import Task
 from ..models.classifiers.token_rows import TokenRows
 from ..models.classifiers.training.rows import LabelledRows
@@ -53,7 +54,7 @@ def run_fn(fn_args: FnArgs) -> None:
     if teacher := config.more_inputs.get("teacher"):  # it has trained all the networks that need no taught rows
         shutil.copytree(Path(teacher, NETWORKS), trainer.folder, dirs_exist_ok=True)
     taught = _taught_rows(config, task)
-    ensemble = train_ensemble(trainer, config.classifier, rows, validation, read_vocabulary(graph).total, taught)
+    ensemble = train_ensemble(trainer, config.classifier, rows, validation, auto.tokens_to_read(rows), taught)
     write_export([builder.load(saved) for saved in ensemble.networks], ensemble.calibration, task, features, export)
 
     ClassifierManifest(
@@ -129,6 +130,8 @@ def _notes(
 ) -> list[str]:
     builder = trainer.builder
     notes = [f"Trained on {devices.describe(trainer.strategy)}."]
+    if unused_gpu := devices.unused_gpu_note():
+        notes.append(unused_gpu)
     if builder.token_rows and builder.token_rows.coverage:
         notes.append(builder.token_rows.coverage)
     notes += ensemble.notes

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import apache_beam as beam
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import tensorflow as tf
 import tensorflow_transform as tft
@@ -30,15 +30,21 @@ from tfx.utils import io_utils
 from tfx_bsl.public import tfxio
 
 from ..config import progress
+from ..config.hardware import usable_cpus
 from ..config.nodes import CorpusTransformConfig, NodeConfig, TextTransformConfig
 from ..formats import storage
+from ..formats.records.profile import DataProfile
+from ..models import cuda
 from ..models.encoders.stored import StoredEncoder
 from ..transforms import preprocessing
 from ..transforms.feature_graph import FeatureMaker
 from ..transforms.plan import FeaturePlan
 from ..transforms.pretrained.tokenizer import EncoderTokenizer
+from ..transforms.text_batch import LONGEST_TEXT_BYTES
 from .io.artifacts import Artifacts, read_table, split_files, text_batches
 from .io.worker_store import WorkerStore, local_copy
+
+cuda.prepare()  # in a pipeline of the user's own, this step computes before the Trainer's code is imported
 
 SAMPLE_BYTES = 6 << 20
 PROFILE = "profile.json"
@@ -121,7 +127,9 @@ class TextExecutor(CorpusExecutor):
     def prepare(self, custom_config: str, inputs: Artifacts, graph: str) -> Preprocessing:
         config = TextTransformConfig.model_validate_json(custom_config)
         encoder = _encoder_tokenizer(inputs["encoder"][0], config) if inputs.get("encoder") else None
-        plan = FeaturePlan.fit(_sample(split_files(inputs["examples"][0], "train")[0]), config, encoder)
+        (examples,) = inputs["examples"]
+        training_rows = DataProfile.read(examples.uri).rows["train"]
+        plan = FeaturePlan.fit(_sample(split_files(examples, "train")[0]), training_rows, config, encoder)
         plan.write(graph)
         return Preprocessing(functools.partial(preprocessing.for_classifier, plan=plan), plan.pad_ids)
 
@@ -189,7 +197,7 @@ def _encoder_tokenizer(encoder: Artifact, config: TextTransformConfig) -> Encode
 
 def _sample(path: str) -> list[str]:
     """The first texts of a file, which are a fair sample as ingestion has shuffled the rows."""
-    texts = read_table(path, ["text"])["text"]
+    texts = pc.utf8_slice_codeunits(read_table(path, ["text"])["text"], 0, LONGEST_TEXT_BYTES)
     return texts[: max(1, len(texts) * SAMPLE_BYTES // texts.nbytes)].to_pylist()
 
 
@@ -216,7 +224,7 @@ class _TransformFile(beam.DoFn):
         if not row_groups:
             return
         # TensorFlow's string ops use one core each and release the interpreter's lock.
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool, storage.create_file(target) as file:
+        with ThreadPoolExecutor(min(usable_cpus(), MOST_THREADS)) as pool, storage.create_file(target) as file:
             results = pool.map(self._features_of, row_groups)
             first = next(results)
             options = {"compression": "none", "use_dictionary": ["file"]}  # most values are hashes, which never shrink

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import tensorflow as tf
 
 from ..config.sections.text import TextSettings
@@ -16,16 +17,39 @@ MULTIPLIER = 0x2545F4914F6CDD1D  # odd, so that no bit is lost as the products w
 
 LONGEST_CHAR_NGRAM = 5
 LONG_TEXT = 500
-"""Above this mean length in characters, character n-grams cost much and add little."""
+"""Above this median length in characters, character n-grams cost much and add little."""
+
+MANY_WORDS = 5_000_000
+MOST_LONE_WORDS_SHARE = 0.025
+"""Of the words in a sample of a few megabytes, those that occur once. Names, codes and inflections raise it."""
+LEAST_WORD_LENGTH = 2
+"""Below this mean length, as in Chinese, most tokens are letters and no words."""
+LONGEST_RUN_OF_KNOWN_WORDS = 3
 
 
-def longest_ngrams(settings: TextSettings, mean_characters: float) -> dict[str, int]:
+def longest_ngrams(settings: TextSettings, median_characters: float, words_suffice: bool = False) -> dict[str, int]:
     """The kinds of n-gram to emit, by the name of their feature, and the longest of each."""
-    longest_chars = settings.char_ngrams
-    if longest_chars is None:
-        longest_chars = 0 if mean_characters > LONG_TEXT else LONGEST_CHAR_NGRAM
-    kinds = {"word_ngrams": settings.word_ngrams, "char_ngrams": longest_chars}
+    longest_words, longest_chars = settings.word_ngrams, settings.char_ngrams
+    if longest_chars is None and median_characters <= LONG_TEXT:
+        if not words_suffice:
+            longest_chars = LONGEST_CHAR_NGRAM
+        elif longest_words == TextSettings().word_ngrams:
+            longest_words = LONGEST_RUN_OF_KNOWN_WORDS
+    kinds = {"word_ngrams": longest_words, "char_ngrams": longest_chars}
     return {name: longest for name, longest in kinds.items() if longest}
+
+
+def do_words_suffice(sample: tf.RaggedTensor, training_rows: int) -> bool:
+    """Whether training will see nearly every word of a new text, judged by some texts' words [texts, None].
+
+    Character n-grams then add no more than longer runs of words do, and there are seven times as many of them.
+    """
+    if training_rows * np.median(sample.row_lengths()) < MANY_WORDS:
+        return False
+    counts = tf.unique_with_counts(sample.values).count.numpy()
+    lone_words_share = np.sum(counts == 1) / counts.sum()
+    word_length = np.mean(tf.strings.length(sample.values, unit="UTF8_CHAR"))
+    return bool(lone_words_share <= MOST_LONE_WORDS_SHARE and word_length >= LEAST_WORD_LENGTH)
 
 
 def ngram_features(texts: TextBatch, longest: Mapping[str, int]) -> dict[str, tf.RaggedTensor]:

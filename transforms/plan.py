@@ -9,15 +9,17 @@ from pydantic import BaseModel
 
 from ..config.nodes import TextTransformConfig
 from ..config.sections.text import TextSettings
-from .ngrams import longest_ngrams
+from .ngrams import do_words_suffice, longest_ngrams
 from .pretrained.tokenizer import EncoderTokenizer
-from .text_batch import TextBatch
+from .text_batch import TextBatch, longest_usual
 from .tokenizer import Tokenizer
 from .tokenizers import TOKENIZERS, WordTokenizer
 
 LEAST_MAX_LENGTH, MOST_MAX_LENGTH = 64, 2048
 WHOLE_TEXTS_SHARE = 0.99
-"""By default, networks read this share of the training texts to their end."""
+"""By default, networks read this share of the training texts to their end, unless those are unusually long."""
+LEAST_LONG_TEXT = 1000
+"""In characters. However short the others are, a tokeniser learns from so much of a text."""
 
 
 class FeaturePlan(BaseModel):
@@ -36,21 +38,34 @@ class FeaturePlan(BaseModel):
     """A pretrained encoder's tokeniser, if the run has one."""
 
     @classmethod
-    def fit(cls, sample: Sequence[str], config: TextTransformConfig, encoder: EncoderTokenizer | None = None) -> Self:
-        """The plan for training texts like these."""
+    def fit(
+        cls,
+        sample: Sequence[str],
+        training_rows: int,
+        config: TextTransformConfig,
+        encoder: EncoderTokenizer | None = None,
+    ) -> Self:
+        """The plan for so many training texts like these. It follows the typical text, and not a few long ones."""
         text = config.text
-        tokenizer = TOKENIZERS[config.tokenizer].fit(sample, text)
-        lengths = tokenizer.split(TextBatch(tf.constant(sample, tf.string), text.lowercase)).row_lengths().numpy()
-        long_enough = np.ceil(np.quantile(lengths, WHOLE_TEXTS_SHARE))
+        characters = np.array([len(one) for one in sample])
+        usual_characters = longest_usual(characters, LEAST_LONG_TEXT)
+        starts = [one[:usual_characters] for one in sample]
+        tokenizer = TOKENIZERS[config.tokenizer].fit(starts, text)
+
+        texts = TextBatch(tf.constant(sample, tf.string), text.lowercase)
+        lengths = tokenizer.split(texts).row_lengths().numpy()
+        long_enough = min(np.ceil(np.quantile(lengths, WHOLE_TEXTS_SHARE)), longest_usual(lengths))
         max_length = text.max_length or int(np.clip(long_enough, LEAST_MAX_LENGTH, MOST_MAX_LENGTH))
-        mean_characters = sum(map(len, sample)) / len(sample)
+        ngrams = {}
+        if config.ngrams:
+            ngrams = longest_ngrams(text, float(np.median(characters)), do_words_suffice(texts.words, training_rows))
         return cls(
             text=text,
             tokenizer_name=tokenizer.name,
             tokenizer_fields=tokenizer.model_dump(exclude={"settings"}),
             max_length=max_length,
             truncated_share=float(np.mean(lengths > max_length)),
-            longest_ngrams=longest_ngrams(text, mean_characters) if config.ngrams else {},
+            longest_ngrams=ngrams,
             encoder=encoder,
         )
 

@@ -3,12 +3,20 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import tensorflow as tf
 
 from .words import split_tidy_text, tidy_text
 
 LONGEST_TEXT_BYTES = 1 << 18
 """A model reads no more of a text than this, which is about 40,000 words of English."""
+
+UNUSUAL_LENGTH_RATIO = 16
+
+
+def longest_usual(lengths: np.ndarray, at_least: int = 0) -> int:
+    """The length above which one of these texts [texts] is an outlier, which must not decide a default."""
+    return max(int(UNUSUAL_LENGTH_RATIO * np.median(lengths)), at_least)
 
 
 def cut_long_texts(texts: tf.Tensor) -> tf.Tensor:

@@ -24,8 +24,10 @@ class TextSettings(Section):
     alphabet: Literal["learned", "ascii"] = "learned"
     """The `char` tokeniser's symbols: those of the training texts, or code point + 1 for ASCII."""
     max_length: PositiveInt | None = None
-    """Tokens that a network reads of each text. By default enough for 99% of the training texts, within 64 to 2,048."""
+    """Tokens that a network reads of each text. By default enough for 99% of the training texts, but at most 16 times
+    the median text, and within 64 to 2,048."""
     word_ngrams: int = Field(2, ge=1, le=5)
     """The longest run of words that `ngram` weighs."""
     char_ngrams: int | None = Field(None, ge=0, le=8)
-    """The longest run of characters that `ngram` weighs. By default 5, or 0 where texts average over 500 characters."""
+    """The longest run of characters that `ngram` weighs. By default 5, or 0 if the median text has over 500
+    characters. On large data with few rare words, the default gives way to runs of three words."""

@@ -35,7 +35,7 @@ def encoding_vectors(encodings: np.ndarray) -> np.ndarray:
 def ngram_vectors(texts: Sequence[str]) -> np.ndarray:
     """TF-IDF of character n-grams, or for long texts of words, folded into a fixed width with random signs."""
     starts = [text[:READ_CHARACTERS] for text in texts]
-    kinds = longest_ngrams(TextSettings(), sum(map(len, starts)) / len(starts))
+    kinds = longest_ngrams(TextSettings(), float(np.median([len(start) for start in starts])))
     kind = "char_ngrams" if "char_ngrams" in kinds else "word_ngrams"
     pieces = [
         ngram_features(TextBatch(tf.constant(starts[at : at + TEXTS_PER_CALL]), lowercase=True), {kind: kinds[kind]})

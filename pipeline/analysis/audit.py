@@ -54,7 +54,7 @@ def audit(examples: Path, top: int) -> list[Suspect]:
     split_of_file = {str(file): split for split in SPLITS for file in sorted(examples.glob(f"Split-{split}/*.parquet"))}
     counts = sum((Counter(profile.labels[split]) for split in SPLITS), Counter[str]())
     task = Task.of(counts, profile.multi_label, ClassifierSettings())
-    scores, truth = _out_of_fold_scores(list(split_of_file), task, profile.mean_length)
+    scores, truth = _out_of_fold_scores(list(split_of_file), task, profile.median_length)
 
     weakest_given = np.where(truth, scores, 1).min(axis=1)
     other_scores = np.where(truth, 0, scores)
@@ -75,9 +75,9 @@ def audit(examples: Path, top: int) -> list[Suspect]:
     ]
 
 
-def _out_of_fold_scores(files: list[str], task: Task, mean_characters: float) -> tuple[np.ndarray, np.ndarray]:
+def _out_of_fold_scores(files: list[str], task: Task, median_characters: float) -> tuple[np.ndarray, np.ndarray]:
     """Calibrated scores from models that have not seen the row, and the given labels. Both are [rows, labels]."""
-    longest = longest_ngrams(TextSettings(), mean_characters)
+    longest = longest_ngrams(TextSettings(), median_characters)
     digests = np.concatenate([read_table(file, ["digest"])["digest"].to_numpy() for file in files])
     settings = ClassifierSettings(model="ngram", epochs=EPOCHS_ON_MANY_ROWS if len(digests) > MANY_ROWS else None)
     with tempfile.TemporaryDirectory() as scratch:

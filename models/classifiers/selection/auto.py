@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from ....config.sections.classifier import AUTO, ClassifierSettings
+from ..training.rows import LabelledRows
 from .blend import Blend
+from .off_topic import WORDS
 
 QUICK_CNN = {"model": "cnn", "widths": [1, 2, 3], "decay": True, "max_norm": None, "learning_rate": 4e-3}
 CNN_FROM_SCRATCH = QUICK_CNN | {"filters": 64, "embedding_dim": 64, "epochs": 5, "embedding_dropout": 0.3}
@@ -29,6 +32,16 @@ MANY_TOKENS = 1_500_000
 
 LEAST_GAIN = 0.01
 """The share of the validation loss that one more network must save, to be worth its time at serving."""
+
+
+def tokens_to_read(rows: LabelledRows) -> int:
+    """The words in an epoch, counted until they are many. Like a network, it skips the end of a very long text."""
+    tokens = 0
+    for pool in rows.pools([WORDS]):
+        tokens += len(pc.list_flatten(pool[WORDS]))
+        if tokens > MANY_TOKENS:
+            break
+    return tokens
 
 
 def candidates(settings: ClassifierSettings, has_vectors: bool, tokens: int) -> dict[str, ClassifierSettings]:

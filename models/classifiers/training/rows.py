@@ -84,16 +84,17 @@ class LabelledRows:
         """The rows a pool at a time, with these features and with `labels`, `targets` and `weight`."""
         columns = list(dict.fromkeys([*features, "labels", "targets", "weight"]))
         pieces: list[pa.Table] = []
-        rows_left = self.limit
+        rows_left, held_bytes = self.limit, 0
         for piece in self.read(columns):
             pieces.append(_with_targets(piece[:rows_left]).select(columns))
             if rows_left is not None:
                 rows_left -= len(pieces[-1])
             if rows_left == 0:
                 break
-            if sum(piece.nbytes for piece in pieces) > POOL_BYTES:
+            held_bytes += pieces[-1].nbytes
+            if held_bytes > POOL_BYTES:
                 yield pa.concat_tables(pieces)
-                pieces = []
+                pieces, held_bytes = [], 0
         if pieces:
             yield pa.concat_tables(pieces)
 

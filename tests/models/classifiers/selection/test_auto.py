@@ -29,3 +29,7 @@ def test_a_network_is_kept_only_if_it_adds_something():
     truth = np.eye(2, dtype=bool)[random.integers(2, size=3000)]
     first, second, noise = random.normal(size=(3, 3000, 2))
     assert auto.improving_the_blend(np.stack([noise, truth + first, truth + second]), truth, False) == [1, 2]
+
+
+def test_the_size_of_the_data_is_that_of_the_ids_which_networks_read(few_rows):
+    assert auto.tokens_to_read(few_rows) == 20
