@@ -225,13 +225,10 @@ class _TransformFile(beam.DoFn):
             return
         # TensorFlow's string ops use one core each and release the interpreter's lock.
         with ThreadPoolExecutor(min(usable_cpus(), MOST_THREADS)) as pool, storage.create_file(target) as file:
-            results = pool.map(self._features_of, row_groups)
+            started = [pool.map(self.make_features, text_batches(pa.table(rows), CALL_BYTES)) for rows in row_groups]
+            results = map(pa.Table.from_batches, started)
             first = next(results)
             options = {"compression": "none", "use_dictionary": ["file"]}  # most values are hashes, which never shrink
             with pq.ParquetWriter(file, first.schema, write_statistics=False, **options) as writer:
                 for rows in itertools.chain([first], results):
                     writer.write_table(rows)
-
-    def _features_of(self, rows: pa.RecordBatch) -> pa.Table:
-        calls = text_batches(pa.table(rows), CALL_BYTES)
-        return pa.Table.from_batches(map(self.make_features, calls))

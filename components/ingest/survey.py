@@ -61,8 +61,7 @@ def survey_range(index: int, job: RangeJob) -> Survey:
         large_families[origin] = sizes[sizes > max(_FREQUENT_ROWS, share * plan.rows.get(origin, 0))].to_dict()
 
     training = rows[rows["origin"] == TRAIN]
-    sample = training.drop_duplicates(["family", "place"]).sort_values(["family", "place"])
-    sample = sample[["place", "unit"]].head(1 + _SAMPLE_ROWS // plan.ranges)
+    sample = _first_families(training, 1 + _SAMPLE_ROWS // plan.ranges)
     # Taking the earliest of each list of labels first leaves few rows to take apart into single labels.
     by_list = _earliest_units(training.rename(columns={"labels": "label"}), plan)
     by_label = by_list.assign(label=by_list["label"].map(_classes_of)).explode("label")
@@ -101,10 +100,18 @@ def _fit(sample: pd.DataFrame, earliest: pd.DataFrame, frequent_families: np.nda
     return fit(units[ranks == 0])
 
 
+def _first_families(rows: pd.DataFrame, count: int) -> pd.DataFrame:
+    """The `place` and `unit` of so many rows, in order of family and place, without repeats of both."""
+    last_family = np.sort(rows["family"].unique())[:count].max(initial=0)
+    rows = rows[rows["family"].to_numpy() <= last_family].drop_duplicates(["family", "place"])
+    return rows.sort_values(["family", "place"])[["place", "unit"]].head(count)
+
+
 def _earliest_units(rows: pd.DataFrame, plan: SplitPlan) -> pd.DataFrame:
     """The first units of each label, in order: twice as many as must train, so that the earlier half is known."""
     must_train = _NEW_CLASS_TEXTS if plan.request.settings.time_column else 1
-    in_order = rows[["label", "place", "unit"]].sort_values(["place", "unit"]).drop_duplicates(["label", "unit"])
+    order = np.lexsort((rows["unit"], rows["place"]))
+    in_order = rows[["label", "place", "unit"]].iloc[order].drop_duplicates(["label", "unit"])
     return in_order.groupby("label").head(2 * must_train)
 
 
