@@ -17,8 +17,8 @@ from ..formats.records.profile import DataProfile
 from ..formats.records.verdict import Verdict
 from ..serving.store import Store
 from .gate.candidate import Candidate
-from .gate.changes.ledger import LabelledData
 from .gate.judgement import judge
+from .gate.labelled_data import LabelledData
 from .gate.loading import candidate_failure
 from .gate.scoring import Scorer
 from .gate.served import keep_for_later_runs
@@ -54,7 +54,7 @@ class Executor(BaseBeamExecutor):
         if not verdict.broken:
             write_evaluation(evaluation.uri, candidate, verdict, settings.columns)
             fileio.makedirs(f"{blessing.uri}/{PRIVATE}")
-            keep_for_later_runs(f"{blessing.uri}/{PRIVATE}", data, candidate.answers, served)
+            keep_for_later_runs(f"{blessing.uri}/{PRIVATE}", candidate, served)
 
 
 class Spec(ComponentSpec):

@@ -32,6 +32,11 @@ def f1(hits: np.ndarray, marks: np.ndarray) -> np.ndarray:
     return 2 * hits / np.maximum(marks, 1)
 
 
+def confidence_bins(confidence: np.ndarray) -> np.ndarray:
+    """[rows]: the bin of the calibration that each confidence falls in."""
+    return np.minimum(np.nan_to_num(confidence) * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+
+
 @dataclass(frozen=True)
 class Outcomes:
     """One classifier's answers to some labelled rows."""
@@ -47,13 +52,29 @@ class Outcomes:
     """[rows]: that score."""
     accepted: np.ndarray
     """[rows]: false where the classifier abstained."""
+    counts: np.ndarray | None = None
+    """[rows]: if rows that are alike are held only once, how many each stands for."""
 
     def __len__(self) -> int:
         return len(self.top)
 
+    @property
+    def copies(self) -> np.ndarray:
+        """[rows]: how many rows of the data each stands for."""
+        return np.ones(len(self), np.int64) if self.counts is None else self.counts
+
+    @property
+    def total_rows(self) -> int:
+        """The rows of the data that these stand for."""
+        return int(self.copies.sum())
+
+    def share(self, rows: np.ndarray) -> float:
+        """The share of the data's rows that a mask [rows] marks."""
+        return float(np.average(rows, weights=self.copies))
+
     def where(self, rows: np.ndarray) -> Self:
         """The rows that are true in a mask [rows]."""
-        arrays = (self.truth, self.chosen, self.top, self.confidence, self.accepted)
+        arrays = (self.truth, self.chosen, self.top, self.confidence, self.accepted, self.copies)
         return type(self)(self.labels, *(array[np.flatnonzero(rows)] for array in arrays))
 
     @property
@@ -77,15 +98,15 @@ class Outcomes:
         Macro-F1 averages over the classes that the rows have. Accuracy counts a row only if all its labels are right.
         """
         if metric == "accuracy":
-            return float(self.all_right.mean())
-        hits, marks = self.hits.sum(0), (self.truth + self.chosen).sum(0)  # [labels]
+            return self.share(self.all_right)
+        hits, marks = self.copies @ self.hits, self.copies @ (self.truth + self.chosen)  # [labels]
         if metric == "micro_f1":
             return float(f1(hits.sum(), marks.sum()))
         return float(f1(hits, marks)[self.truth.sum(0) > 0].mean())
 
     def per_class(self) -> dict[str, dict[str, float]]:
         """Each label's precision, recall, F1 and number of rows."""
-        columns = precision_recall_fscore_support(self.truth, self.chosen, zero_division=0)
+        columns = precision_recall_fscore_support(self.truth, self.chosen, sample_weight=self.counts, zero_division=0)
         names = ("precision", "recall", "f1", "rows")
         return {
             label: dict(zip(names, map(float, row), strict=True))
@@ -94,11 +115,10 @@ class Outcomes:
 
     def calibration(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The rows, mean confidence and accuracy of each bin of confidence that has rows."""
-        confidence = np.nan_to_num(self.confidence)
-        bins = np.minimum(confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
-        rows, confidence_sums, right = (np.bincount(bins, weights) for weights in (None, confidence, self.top_is_right))
+        bins, summed = confidence_bins(self.confidence), (1, np.nan_to_num(self.confidence), self.top_is_right)
+        rows, confidence_sums, right = (np.bincount(bins, values * self.copies) for values in summed)
         used = rows > 0
-        return rows[used], confidence_sums[used] / rows[used], right[used] / rows[used]
+        return rows[used].astype(int), confidence_sums[used] / rows[used], right[used] / rows[used]
 
     def metrics(self, multi_label: bool = False, abstains: bool = False) -> dict[str, float]:
         """Every score that a run reports for this kind of classifier."""
@@ -107,7 +127,7 @@ class Outcomes:
         rows, confidence, accuracy = self.calibration()
         scores["calibration_error"] = float(np.average(abs(confidence - accuracy), weights=rows))
         if abstains:
-            scores["coverage"] = float(self.accepted.mean())
+            scores["coverage"] = self.share(self.accepted)
             if self.accepted.any():
-                scores["accepted_precision"] = float(self.top_is_right[self.accepted].mean())
+                scores["accepted_precision"] = self.share(self.top_is_right & self.accepted) / scores["coverage"]
         return scores

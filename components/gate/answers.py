@@ -48,7 +48,9 @@ def all_labels(truth: pa.ChunkedArray, *known: Sequence[str]) -> list[str]:
     return sorted({*pc.unique(pc.list_flatten(truth)).to_pylist()}.union(*known))
 
 
-def outcomes_of(truth: pa.ChunkedArray, answers: pa.Table, labels: Sequence[str]) -> Outcomes:
+def outcomes_of(
+    truth: pa.ChunkedArray, answers: pa.Table, labels: Sequence[str], counts: np.ndarray | None = None
+) -> Outcomes:
     """Set answers beside each row's list of true labels. `labels` must include every answer."""
     top = pc.index_in(answers["top"], pa.array(labels, pa.string())).to_numpy()
     chosen = label_matrix(answers["chosen"], labels).sign()  # two chosen labels may have been merged into one
@@ -59,4 +61,5 @@ def outcomes_of(truth: pa.ChunkedArray, answers: pa.Table, labels: Sequence[str]
         top,
         answers["confidence"].to_numpy(),
         answers["accepted"].to_numpy(),
+        counts,
     )

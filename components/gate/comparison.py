@@ -18,7 +18,10 @@ from .answers import outcomes_of, rename_answers
 from .candidate import Candidate
 from .changes import ledger, referee
 from .changes import rules as change_rules
+from .changes.difference import Difference, Relabelled
 from .changes.new_rows import TrackRecord, find_suspect_batch
+from .counting import count_alike
+from .labelled_data import Answered, FileAnswers
 from .loading import reading
 from .score_rules import Contest
 from .served import ServedClassifier
@@ -34,7 +37,7 @@ class UnseenRows:
 
     rows: pd.DataFrame
     outcomes: Outcomes
-    stride: int
+    stride: float
     """How many rows each of these stands for."""
 
 
@@ -86,7 +89,7 @@ class CandidateAgainstServed:
         return risks
 
     @cached_property
-    def _disputed(self) -> pd.DataFrame:
+    def _disputed(self) -> Relabelled:
         assert self.difference
         return change_rules.disputed_rows(self.difference, self.shared_labels)
 
@@ -97,14 +100,14 @@ class CandidateAgainstServed:
         share = min(self.settings.max_relabelled, change_rules.ORDINARY_RELABELLING)
         if not change_rules.are_many(self._disputed, self.difference, share):
             return False
-        return referee.prefers_new_labels(self.data, self.difference.unchanged, self._disputed)
+        return referee.prefers_new_labels(self.data, self.difference.unchanged, self._disputed.sample)
 
     @cached_property
     def _relabelling_refusals(self) -> list[str]:
         assert self.difference
         return list(change_rules.relabelled_rows(self._disputed, self.difference, self._look_corrected, self.settings))
 
-    def _changes(self, difference: ledger.Difference) -> DataChanges:
+    def _changes(self, difference: Difference) -> DataChanges:
         old_labels, rename = self.served.manifest.labels, self.served.new_name
         return DataChanges(
             new=difference.added,
@@ -119,15 +122,17 @@ class CandidateAgainstServed:
 
     @cached_property
     def _unseen(self) -> UnseenRows | None:
-        if not self.difference or self.difference.unseen.empty:
+        if not self.difference or not self.difference.unseen.total:
             return None
-        rows = self.difference.unseen.sort_values(["file", "line"])
+        unseen = self.difference.unseen
+        rows = unseen.rows.sort_values(["file", "line"])
         stride = math.ceil(len(rows) / self.data.sample_size(NEW_ROWS_ASKED, NEW_CHARACTERS_ASKED))
         rows = rows[::stride]
-        texts = self.data.texts(rows.index)
+        texts = self.data.texts(rows["row"])
         with reading(self.served.version):
             answers = self.candidate.scorer.answer_texts(self.served.version.path, texts)
-        return UnseenRows(rows, self._outcomes(rows["labels"], self._renamed(answers)), stride)
+        outcomes = self._outcomes(rows["labels"], self._renamed(answers))
+        return UnseenRows(rows, outcomes, stride * unseen.total / len(unseen.rows))
 
     def _check_new_rows(self, verdict: Verdict) -> None:
         if not self._unseen or not (record := self._track_record()):
@@ -171,37 +176,47 @@ class CandidateAgainstServed:
     # Scores.
 
     @cached_property
-    def _served_answers(self) -> pa.Table:
-        """To `data.test`. The served version is asked only about the texts whose answers it did not keep."""
-        export, scorer, kept_rows = self.served.version.path, self.candidate.scorer, self.served.test_rows
-        most_asked = self.data.sample_size(NEW_ROWS_ASKED, NEW_CHARACTERS_ASKED)
-        if kept_rows is None or (~self._test["digest"].isin(kept_rows["digest"])).sum() > most_asked:
-            with reading(self.served.version):
-                return self._renamed(scorer.answer_files(export, self.data.test_files).take(self.data.test_rows))
-
-        texts = self.data.texts(self.data.test_rows)  # a digest ignores case, which a model may not
-        new_texts = sorted(set(texts) - set(kept_rows["text"])) or texts[:1]  # even one shows that it still answers
+    def _served_answers(self) -> FileAnswers:
         with reading(self.served.version):
-            answers = [self.served.test_answers, self._renamed(scorer.answer_texts(export, new_texts))]
-        places = {text: place for place, text in enumerate([*kept_rows["text"], *new_texts])}
-        return pa.concat_tables(answers).take([places[text] for text in texts])
+            return self.candidate.scorer.answer_files(self.served.version.path, self.data.test_files)
 
     @cached_property
-    def _test(self) -> pd.DataFrame:
-        """The ledger's rows for `data.test`."""
-        return self.data.ledger.loc[self.data.test_rows]
+    def _with_kept_answers(self) -> Answered | None:
+        """All the test rows with both models' answers, if the served version kept its own to all but a few."""
+        kept_rows, most_asked = self.served.test_rows, self.data.sample_size(NEW_ROWS_ASKED, NEW_CHARACTERS_ASKED)
+        if kept_rows is None or self.candidate.outcomes.total_rows > len(kept_rows) + most_asked:
+            return None
+        rows, (own,) = Answered.joined(list(self.data.read_test(["row"], self.candidate.answers)))
+        if np.isin(rows["digest"], kept_rows["digest"], invert=True).sum() > most_asked:
+            return None
+
+        texts = self.data.texts(rows["row"])  # a digest ignores case, which a model may not
+        new_texts = sorted(set(texts) - set(kept_rows["text"])) or texts[:1]  # even one shows that it still answers
+        with reading(self.served.version):
+            new_answers = self.candidate.scorer.answer_texts(self.served.version.path, new_texts)
+            known = pa.concat_tables([self.served.test_answers, self._renamed(new_answers)])
+        places = {text: place for place, text in enumerate([*kept_rows["text"], *new_texts])}
+        return Answered(rows, [known.take([places[text] for text in texts]), own])
+
+    def _read_both_answers(self) -> Iterator[Answered]:
+        """The test rows with the served version's answers, and then the candidate's."""
+        if self._with_kept_answers:
+            yield self._with_kept_answers
+            return
+        for rows, (served, own) in self.data.read_test([], self._served_answers, self.candidate.answers):
+            yield Answered(rows, [self._renamed(served), own])
 
     def _compare_scores(self, verdict: Verdict) -> None:
-        on_new_rows = self._on_new_test_rows()
-        rows, needed = len(on_new_rows.candidate) if on_new_rows else 0, self.settings.min_test_rows
-        if not on_new_rows or (rows < needed and (self.risks or 2 * rows < len(self._test))):
+        on_new_rows, all_rows = self._on_new_test_rows(), self.candidate.outcomes.total_rows
+        rows, needed = on_new_rows.candidate.total_rows if on_new_rows else 0, self.settings.min_test_rows
+        if not on_new_rows or (rows < needed and (self.risks or 2 * rows < all_rows)):
             since = (
                 f" Since the served version, {listing(self.risks, 3)}; undo that if it is a mistake."
                 if self.risks
                 else ""
             )
             verdict.reasons.append(
-                f"Only {rows} of the {len(self._test):,} test rows are new to both models, and comparing them takes "
+                f"Only {rows} of the {all_rows:,} test rows are new to both models, and comparing them takes "
                 f"{needed} (gate.min_test_rows).{since} "
                 "Add rows, or give a --test file of texts that neither model trained on."
             )
@@ -226,47 +241,60 @@ class CandidateAgainstServed:
 
     def _on_new_test_rows(self) -> Contest | None:
         """Both models on the test rows that the served version did not train on. None if there are none."""
-        fair, metrics = ~self.served.has_trained_on(self._test), self.candidate.metrics
-        candidate = self._outcomes(self._test["labels"], self.candidate.answers)
-        needs_proof = bool(self.risks)
-        if self.served.rows is None and self._unseen and 2 * fair.sum() < min(len(fair), len(self._unseen.rows)):
+        metrics, needs_proof = self.candidate.metrics, bool(self.risks)
+        if self.served.rows is None and self._unseen and self._few_test_rows_are_new(len(self._unseen.rows)):
             # The first release split rows by another hash, so its versions have trained on most of the test rows.
+            (candidate,) = count_alike(self.data.read_test([], self.candidate.answers), self.labels).outcomes
             which = f"test rows, against {len(self._unseen.rows):,} other rows for the served version"
             return Contest(self._unseen.outcomes, candidate, metrics, which, paired=False, needs_proof=needs_proof)
-        if not fair.any():
+        batches = self._read_both_answers()
+        new_to_both = (batch.take(np.flatnonzero(~self.served.has_trained_on(batch.rows))) for batch in batches)
+        served, candidate = count_alike(new_to_both, self.labels).outcomes
+        if not len(candidate):
             return None
-        served = self._outcomes(self._test["labels"], self._served_answers)
-        return Contest(
-            served.where(fair), candidate.where(fair), metrics, "test rows new to both", needs_proof=needs_proof
-        )
+        return Contest(served, candidate, metrics, "test rows new to both", needs_proof=needs_proof)
+
+    def _few_test_rows_are_new(self, other_rows: int) -> bool:
+        """Whether those that the served version never read are under half of the test rows, and of `other_rows`."""
+        new = sum((~self.served.has_trained_on(batch.rows)).sum() for batch in self.data.read_test([]))
+        return bool(2 * new < min(self.candidate.outcomes.total_rows, other_rows))
 
     def _on_served_test_rows(self, on_new_rows: Contest) -> Iterator[Contest]:
         """Both models on the served version's own test rows, which no accident to the new data can have skewed."""
         rows, stored_answers = self.served.test_rows, self.served.test_answers
         if rows is None or stored_answers is None:
             return
-        places = ledger.places_in(rows, self._test)
+        test, (served_answers, own_answers) = self._test_rows_among(rows)
+        places = ledger.places_in(rows, test)
         still_tests = places >= 0
-        is_gone = ~ledger.occur_in(rows, self.data.ledger) & ~self.served.is_retired(rows["labels"])
+        is_gone = ~self.data.ledger.holds(rows) & ~self.served.is_retired(rows["labels"])
         here, gone = places[still_tests], np.flatnonzero(is_gone)
         # Ordinary corrections apply to these rows too. Labels that the gate has just refused do not.
-        labels_here = rows["labels"][still_tests] if self._relabelling_refusals else self._test["labels"].iloc[here]
+        labels_now = test["labels"].take(here).to_pylist()
+        labels_here = rows["labels"][still_tests] if self._relabelling_refusals else labels_now
         truth = [*labels_here, *rows["labels"].iloc[gone]]
         if not truth:
             return
-        before, after = [self._served_answers.take(here)], [self.candidate.answers.take(here)]
+        before, after = [served_answers.take(here)], [own_answers.take(here)]
         if len(gone):
             before.append(stored_answers.take(gone))
             after.append(self.candidate.scorer.answer_texts(self.candidate.export, rows["text"].iloc[gone].tolist()))
         served, candidate = (self._outcomes(truth, pa.concat_tables(parts)) for parts in (before, after))
         # A new class takes some rows from the old ones. Only the new test rows can show if it gains more than that.
         comparable = ~np.isin(self.labels, self.new_labels)[candidate.top]
-        adds_nothing = not len(gone) and not self._relabelling_refusals and len(here) == len(on_new_rows.candidate)
+        adds_nothing = (
+            not len(gone) and not self._relabelling_refusals and len(here) == on_new_rows.candidate.total_rows
+        )
         if comparable.any() and not adds_nothing:
             which = "of the served version's test rows"
             served, candidate = served.where(comparable), candidate.where(comparable)
             needs_proof = bool(self._risks_in_the_data) and len(served) >= self.settings.min_test_rows
             yield Contest(served, candidate, self.candidate.metrics, which, needs_proof=needs_proof)
+
+    def _test_rows_among(self, rows: pd.DataFrame) -> Answered:
+        """The test rows that have the text of one of these rows, with both models' answers."""
+        batches = self._read_both_answers()
+        return Answered.joined([batch.take(np.flatnonzero(ledger.occur_in(batch.rows, rows))) for batch in batches])
 
     def _renamed(self, served_answers: pa.Table) -> pa.Table:
         return rename_answers(served_answers, self.served.new_name)

@@ -21,7 +21,7 @@ from .statistics import score_interval
 def judge(candidate: Candidate, served: Version | None, settings: GateSettings) -> Verdict:
     """Put the evidence on a candidate to every rule."""
     outcomes = candidate.outcomes
-    if non_finite := int(np.isnan(outcomes.confidence).sum()):
+    if non_finite := int(outcomes.copies[np.isnan(outcomes.confidence)].sum()):
         return Verdict(reasons=[f"The scores of {non_finite:,} test rows are not finite numbers."], broken=True)
     verdict = _own_scores(candidate, settings)
     is_routine = False
@@ -37,30 +37,29 @@ def judge(candidate: Candidate, served: Version | None, settings: GateSettings) 
             outcomes, candidate.metrics[0], settings, lambda: referee.cross_validate(candidate.data)
         )
     verdict.reasons += _below_floors(candidate, settings)
-    if len(outcomes) < settings.min_test_rows:
-        verdict.notes.append(f"With {len(outcomes)} test rows, the scores are only a rough guide.")
+    if outcomes.total_rows < settings.min_test_rows:
+        verdict.notes.append(f"With {outcomes.total_rows} test rows, the scores are only a rough guide.")
     return verdict
 
 
 def _own_scores(candidate: Candidate, settings: GateSettings) -> Verdict:
     """A verdict with what is known of the candidate alone, and no reasons yet."""
     outcomes, manifest, main = candidate.outcomes, candidate.manifest, candidate.metrics[0]
-    unknown_rate = drift.unknown_rate(candidate.export, candidate.sample_texts(candidate.data.test_rows))
+    unknown_rate = drift.unknown_rate(candidate.export, candidate.sample_texts(candidate.test_sample.rows))
     summary = drift.summarise(candidate.data.profile, unknown_rate)
     return Verdict(
         metrics=outcomes.metrics(manifest.multi_label, manifest.abstains),
         score=Score(
-            metric=main, value=outcomes.score(main), interval=score_interval(outcomes, main), rows=len(outcomes)
+            metric=main, value=outcomes.score(main), interval=score_interval(outcomes, main), rows=outcomes.total_rows
         ),
         memory=Memory(data=summary, recipe=candidate.recipe, tolerance=settings.tolerance),
     )
 
 
 def _below_floors(candidate: Candidate, settings: GateSettings) -> Iterator[str]:
-    test = candidate.data.test
     for floor in settings.floors:
-        cells = test[f"column:{floor.column}"].to_numpy() if floor.column else None
-        yield from score_rules.below_floor(candidate.outcomes, floor, test["length"].to_numpy(), cells)
+        outcomes, lengths, cells = candidate.sliced(score_rules.length_borders(floor), floor.column)
+        yield from score_rules.below_floor(outcomes, floor, lengths, cells)
 
 
 def _compare(candidate: Candidate, version: Version, settings: GateSettings, verdict: Verdict) -> bool:
@@ -89,8 +88,8 @@ def _compare(candidate: Candidate, version: Version, settings: GateSettings, ver
 def _add_drift(candidate: Candidate, served: ServedClassifier, verdict: Verdict) -> None:
     if not served.memory.data or not verdict.memory.data:
         return
-    test_rows = candidate.data.test_rows
-    unseen = test_rows[~served.has_trained_on(candidate.data.ledger.loc[test_rows])]
+    test_rows = candidate.test_sample.rows
+    unseen = test_rows.filter(~served.has_trained_on(test_rows))
     unknown_to_served = None
     if 2 * len(unseen) >= len(test_rows):  # else too few are left to compare with its own figure
         with reading(served.version):

@@ -28,32 +28,33 @@ def no_better_than_guessing(
     """
     commonest, guessing = _always_the_commonest(candidate)
     change = Change.in_metric(guessing, candidate, metric, imagined=0)
-    errors = ONE_SIDED_95 if len(candidate) >= settings.min_test_rows else 0
+    errors = ONE_SIDED_95 if candidate.total_rows >= settings.min_test_rows else 0
     leads = -change.drop > errors * change.standard_error and _depends_on_the_text(candidate, errors)
     if leads or change.after == 1:
         return
-    if cross_validate and len(candidate) < FEW_TEST_ROWS and _keeps_up_with(cross_validate(), candidate):
+    if cross_validate and candidate.total_rows < FEW_TEST_ROWS and _keeps_up_with(cross_validate(), candidate):
         return
     yield (
-        f"{METRIC_NAMES[metric]} of {change.after:.1%} on {len(candidate):,} test rows is no better, beyond chance, "
-        f"than the {change.before:.1%} of always answering {commonest!r}. Check that the labels belong to their texts; "
-        "if they do, add rows."
+        f"{METRIC_NAMES[metric]} of {change.after:.1%} on {candidate.total_rows:,} test rows is no better, beyond "
+        f"chance, than the {change.before:.1%} of always answering {commonest!r}. Check that the labels belong to "
+        "their texts; if they do, add rows."
     )
 
 
 def _always_the_commonest(outcomes: Outcomes) -> tuple[str, Outcomes]:
     """The commonest label of these rows, and the outcomes of giving it to every one."""
-    top = np.full(len(outcomes), outcomes.truth.sum(0).argmax())
+    top = np.full(len(outcomes), (outcomes.copies @ outcomes.truth).argmax())
     chosen = sparse.eye_array(len(outcomes.labels), dtype=np.int8, format="csr")[top]
     return outcomes.labels[top[0]], replace(outcomes, chosen=chosen, top=top)
 
 
 def _depends_on_the_text(outcomes: Outcomes, standard_errors: float) -> bool:
     """Whether the hits exceed those of the same answers shuffled. Random answers would beat a constant one on F1."""
-    truth, chosen = outcomes.truth.mean(0), outcomes.chosen.mean(0)  # [labels]
-    expected = len(outcomes) * truth @ chosen
-    spread = np.sqrt(2 * len(outcomes) * (truth * (1 - truth)) @ (chosen * (1 - chosen)))
-    return bool(outcomes.hits.sum() - expected > standard_errors * spread + 1e-9)
+    rows, copies = outcomes.total_rows, outcomes.copies
+    truth, chosen = copies @ outcomes.truth / rows, copies @ outcomes.chosen / rows  # [labels]
+    expected = rows * truth @ chosen
+    spread = np.sqrt(2 * rows * (truth * (1 - truth)) @ (chosen * (1 - chosen)))
+    return bool((copies @ outcomes.hits).sum() - expected > standard_errors * spread + 1e-9)
 
 
 def _keeps_up_with(simple: Outcomes, candidate: Outcomes) -> bool:
@@ -62,7 +63,7 @@ def _keeps_up_with(simple: Outcomes, candidate: Outcomes) -> bool:
     guessing = _always_the_commonest(simple)[1].top_is_right.mean()
     # Folds share their training rows, which makes their answers vary more than independent ones: so ask for 99%.
     can_be_learnt = accuracy > guessing and _depends_on_the_text(simple, ONE_SIDED_99)
-    _, at_best = share_interval(candidate.top_is_right.mean(), len(candidate))
+    _, at_best = share_interval(candidate.share(candidate.top_is_right), candidate.total_rows)
     return bool(can_be_learnt and at_best >= accuracy and np.ptp(candidate.top) > 0)
 
 
@@ -94,7 +95,7 @@ class Contest:
             served=change.before,
             candidate=change.after,
             interval=change.interval,
-            rows=len(self.candidate),
+            rows=self.candidate.total_rows,
             which_rows=self.rows,
         )
 
@@ -150,12 +151,14 @@ def collapsed_classes(contests: Sequence[Contest], settings: GateSettings) -> It
     collapsed: dict[str, str] = {}
     for contest in (contest for contest in contests if contest.paired):
         matrices = [matrix.tocsc() for matrix in (contest.served.truth, contest.served.hits, contest.candidate.hits)]
-        _, old_hits, new_hits = (matrix.sum(0) for matrix in matrices)  # [labels]
+        copies = contest.candidate.copies
+        _, old_hits, new_hits = (copies @ matrix for matrix in matrices)  # [labels]
         for place in np.flatnonzero(new_hits < settings.min_recall_share * old_hits).tolist():
             has_label, before, after = (matrix[:, [place]].toarray()[:, 0] > 0 for matrix in matrices)  # [rows]
-            if (recall := Change.in_share(before[has_label], after[has_label])).is_clear_fall:
+            recall = Change.in_share(before[has_label], after[has_label], copies=copies[has_label])
+            if recall.is_clear_fall:
                 label = contest.served.labels[place]
-                fall = f"from {recall.before:.0%} to {recall.after:.0%} on its {has_label.sum():,} test rows"
+                fall = f"from {recall.before:.0%} to {recall.after:.0%} on its {copies[has_label].sum():,} test rows"
                 collapsed.setdefault(label, f"{label!r} collapsed {fall}")
     if collapsed:
         yield (
@@ -169,17 +172,22 @@ def lost_coverage(contest: Contest, was_abstaining: bool, settings: GateSettings
 
     If the served version never abstains, a fall is what was asked for, unless nothing at all is left.
     """
-    served, candidate = contest.served.accepted, contest.candidate.accepted
-    coverage = Change.in_share(served, candidate) if contest.paired else Change.in_separate_shares(served, candidate)
+    coverage, rows = Change.in_coverage(contest.served, contest.candidate, contest.paired), contest.candidate.total_rows
     too_low = coverage.after < settings.min_coverage_share * coverage.before
     if too_low and (coverage.after == 0 or (was_abstaining and coverage.is_clear_fall)):
         enough = math.floor(100 * coverage.after / coverage.before) / 100
         yield (
-            f"Coverage fell from {coverage.before:.0%} to {coverage.after:.0%} of {len(candidate):,} test rows: "
+            f"Coverage fell from {coverage.before:.0%} to {coverage.after:.0%} of {rows:,} test rows: "
             "the other answers are marked as unsure. Lower classifier.target_precision or classifier.off_topic, or add "
             "rows. "
             f"To accept it, run once with gate.min_coverage_share={enough:g}."
         )
+
+
+def length_borders(floor: Floor) -> list[int]:
+    """The lengths at which a text enters and leaves a floor's slice."""
+    first_too_long = [] if floor.max_length is None else [floor.max_length + 1]
+    return [floor.min_length or 0, *first_too_long]
 
 
 def below_floor(candidate: Outcomes, floor: Floor, lengths: np.ndarray, cells: np.ndarray | None) -> Iterator[str]:
@@ -213,5 +221,5 @@ def below_floor(candidate: Outcomes, floor: Floor, lengths: np.ndarray, cells: n
             score = candidate.where(counted).score(floor.metric)
         if score < floor.at_least:
             name = METRIC_NAMES[floor.metric]
-            judged = f"the {counted.sum():,} test rows{scope}"
+            judged = f"the {candidate.copies[counted].sum():,} test rows{scope}"
             yield f"{name} is {score:.1%} on {judged}, below the floor of {floor.at_least:.1%}."

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import apache_beam as beam
@@ -14,6 +15,7 @@ from ..io.apply_model import Application, Batches, apply_to_files
 from ..io.artifacts import read_table
 from ..io.worker_store import WorkerStore
 from .answers import answer_table, tabulate_answers
+from .labelled_data import FileAnswers
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,13 @@ class Scorer:
     worker_store: WorkerStore
     _loaded: dict[Path, Classifier] = field(default_factory=dict)
 
-    def answer_files(self, export: Path, files: list[str]) -> pa.Table:
-        """The answers to every row of `files`, in order, from Beam. Those of one model on the same files are reused."""
+    def answer_files(self, export: Path, files: list[str]) -> FileAnswers:
+        """Have Beam answer every row of `files`. The answers of one model to the same files are reused."""
         key = hashlib.sha256(repr([model_digest(export), files]).encode()).hexdigest()[:16]
         targets = {source: f"{self.cache}/{key}/{place}.parquet" for place, source in enumerate(files)}
         if missing := {source: target for source, target in targets.items() if not Path(target).exists()}:
             apply_to_files(self.make_pipeline(), self.worker_store, export, Application(_answer), missing, ["text"])
-        return pa.concat_tables(read_table(targets[source]) for source in files)
+        return [partial(read_table, targets[source]) for source in files]
 
     def answer_texts(self, export: Path, texts: list[str]) -> pa.Table:
         """The answers to a sample that is too small to be worth a pipeline."""

@@ -25,23 +25,43 @@ class Change:
     standard_error: float
 
     @classmethod
-    def paired(cls, before: float, after: float, effects: np.ndarray, imagined: int = IMAGINED_DISAGREEMENTS) -> Self:
-        """Compare two scores, given `effects` [items]: how far each item's change of answer moves the score."""
-        items = len(effects)
-        variance = items * np.var(effects) + imagined / items**2
+    def paired(
+        cls,
+        before: float,
+        after: float,
+        effects: np.ndarray,
+        imagined: int = IMAGINED_DISAGREEMENTS,
+        copies: np.ndarray | None = None,
+    ) -> Self:
+        """Compare two scores, given `effects` [items]: how far each item's change of answer moves the score.
+
+        `copies` [items] says how often each item occurs, if not once.
+        """
+        items = len(effects) if copies is None else int(copies.sum())
+        deviations = effects - np.average(effects, weights=copies)
+        variance = items * np.average(deviations**2, weights=copies) + imagined / items**2
         return cls(float(before), float(after), float(np.sqrt(variance)))
 
     @classmethod
-    def in_share(cls, before: np.ndarray, after: np.ndarray, imagined: int = IMAGINED_DISAGREEMENTS) -> Self:
+    def in_share(
+        cls,
+        before: np.ndarray,
+        after: np.ndarray,
+        imagined: int = IMAGINED_DISAGREEMENTS,
+        copies: np.ndarray | None = None,
+    ) -> Self:
         """Compare the shares of items that are true in two arrays [items]."""
-        return cls.paired(before.mean(), after.mean(), (after.astype(float) - before) / len(after), imagined)
+        share_before, share_after = (np.average(items, weights=copies) for items in (before, after))
+        effects = (after.astype(float) - before) / (len(after) if copies is None else copies.sum())
+        return cls.paired(share_before, share_after, effects, imagined, copies)
 
     @classmethod
     def in_metric(cls, before: Outcomes, after: Outcomes, metric: str, imagined: int = IMAGINED_DISAGREEMENTS) -> Self:
         """Compare two classifiers on the same rows."""
         if metric == "accuracy":
-            return cls.in_share(before.all_right, after.all_right, imagined)
-        return cls.paired(before.score(metric), after.score(metric), f1_effects(before, after, metric), imagined)
+            return cls.in_share(before.all_right, after.all_right, imagined, after.copies)
+        effects = f1_effects(before, after, metric)
+        return cls.paired(before.score(metric), after.score(metric), effects, imagined, after.copies)
 
     @classmethod
     def unpaired(cls, before: Outcomes, after: Outcomes, metric: str) -> Self:
@@ -50,10 +70,14 @@ class Change:
         return cls(before.score(metric), after.score(metric), _joint_error(*intervals))
 
     @classmethod
-    def in_separate_shares(cls, before: np.ndarray, after: np.ndarray) -> Self:
-        """Compare the shares of true items in two arrays that are about different items."""
-        intervals = (share_interval(items.mean(), len(items)) for items in (before, after))
-        return cls(float(before.mean()), float(after.mean()), _joint_error(*intervals))
+    def in_coverage(cls, before: Outcomes, after: Outcomes, paired: bool) -> Self:
+        """Compare the shares of answers that two classifiers accept, on the same rows or each on its own."""
+        if paired:
+            return cls.in_share(before.accepted, after.accepted, copies=after.copies)
+        old, new = before.share(before.accepted), after.share(after.accepted)
+        return cls(
+            old, new, _joint_error(share_interval(old, before.total_rows), share_interval(new, after.total_rows))
+        )
 
     @property
     def drop(self) -> float:
@@ -84,7 +108,7 @@ def f1_effects(before: Outcomes, after: Outcomes, metric: str) -> np.ndarray:
     if not flips.nnz:
         return np.zeros(len(before))
     is_true = before.truth[flips.row, flips.col]
-    hits, marks = before.hits.sum(0), (before.truth + before.chosen).sum(0)  # [labels]
+    hits, marks = before.copies @ before.hits, before.copies @ (before.truth + before.chosen)  # [labels]
     if metric == "micro_f1":
         hits, marks, weight = hits.sum(), marks.sum(), 1
     else:
@@ -104,7 +128,7 @@ def correlation_effects(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def score_interval(outcomes: Outcomes, metric: str) -> tuple[float, float]:
     """The 95% interval of one model's score."""
-    score, rows = outcomes.score(metric), float(len(outcomes))
+    score, rows = outcomes.score(metric), float(outcomes.total_rows)
     if metric != "accuracy" and (variance := _f1_variance(outcomes, metric)):
         rows = min(rows, score * (1 - score) / variance)  # as many as would make a plain share this noisy
     return share_interval(score, rows)
@@ -127,7 +151,7 @@ def _f1_variance(outcomes: Outcomes, metric: str) -> float:
     random, scores = np.random.default_rng(0), []
     hits, marks = outcomes.hits, outcomes.truth + outcomes.chosen
     for _ in range(RESAMPLES):
-        copies = np.bincount(random.integers(len(outcomes), size=len(outcomes)), minlength=len(outcomes))  # [rows]
+        copies = random.multinomial(outcomes.total_rows, outcomes.copies / outcomes.total_rows)  # [rows]
         if metric == "micro_f1":
             scores.append(f1((copies @ hits).sum(), (copies @ marks).sum()))
         else:

@@ -1,155 +1,115 @@
 """The ledger: each row's digests and labels without its text, which lets a later run see what changed in the data.
 
-A ledger is a data frame with a row for each row of the data:
+It has these columns, with a row for each row of the data:
 
     family, digest   uint64 hashes of the text; `family` also ignores punctuation and ids
     labels           the row's labels, sorted and joined by JOINER, as a category
     trained          whether it was a training or validation row
     recent           only once it is kept with a version: whether the version before that one lacked the text
+    row, file, line  only until then: the row's number, and where it came from
+
+A ledger stays on disk, and is read a range of hashes at a time, as a data frame.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from ....formats.records.profile import DataProfile
 from ....formats.workspace_files import LEDGER_JOINER as JOINER
-from ...io.artifacts import read_table, row_groups
+from ...ingest.spill_files import HashRange, Key
 
-COLUMNS = ["family", "digest", "labels", "trained"]
+HASHES = ["family", "digest"]
+COLUMNS = [*HASHES, "labels", "trained"]
+PART_ROWS = 250_000
+"""About how many rows of a ledger are in memory at a time."""
+
+Piece = Callable[[list[str] | None], pa.Table]
+"""Reads the named columns, or all, of some rows whose families are close together."""
+Rows: TypeAlias = pd.DataFrame | pa.Table
+
+
+class _Extent(NamedTuple):
+    """What is known of some rows without reading them again."""
+
+    rows: int
+    families: HashRange
+    is_exact: bool
+    """Whether each family is the row's digest, as when ingestion finds a few templates that differ only by ids."""
+
+    @classmethod
+    def of(cls, rows: Rows) -> Self:
+        families, digests = (rows[name].to_numpy() for name in HASHES)
+        bounds = HashRange(int(families.min(initial=HashRange().high)), int(families.max(initial=0)))
+        return cls(len(rows), bounds, bool((families == digests).all()))
 
 
 @dataclass(frozen=True)
-class LabelledData:
-    """A candidate's ingested rows. Texts are read only for the rows that are asked for, so memory stays small."""
-
-    profile: DataProfile
-    test_files: list[str]
-    training_files: list[str]
-    """Of the training and validation splits."""
-
-    @cached_property
-    def ledger(self) -> pd.DataFrame:
-        """Test rows come first, and the index is a row's number. It also has each row's `file` and `line`."""
-        parts = []
-        for path in (*self.test_files, *self.training_files):
-            rows = read_table(path, ["family", "digest", "file", "line", "labels"])
-            columns = {name: rows[name] for name in ("family", "digest", "line")}
-            columns["file"] = rows["file"].dictionary_encode()
-            columns["labels"] = pc.binary_join(rows["labels"], JOINER).dictionary_encode()
-            parts.append(pa.table(columns | {"trained": np.full(len(rows), path not in self.test_files)}))
-        return pa.concat_tables(parts).to_pandas()
-
-    @cached_property
-    def test_rows(self) -> np.ndarray:
-        """The numbers of the test rows that count. Copies of a text are no further evidence, so only the first does."""
-        test = self.ledger[~self.ledger["trained"]]
-        return test.drop_duplicates(["family", "labels"]).index.to_numpy()
-
-    @cached_property
-    def test(self) -> pa.Table:
-        """Those rows with their ingested columns, but with each text's `length` in place of the text."""
-        parts = (
-            rows.append_column("length", pc.utf8_length(rows["text"])).drop_columns(["text"])
-            for rows in row_groups(self.test_files)
-        )
-        return pa.concat_tables(parts).take(self.test_rows)
-
-    def sample_size(self, rows: int, characters: int) -> int:
-        """The most rows that a sample may have within both limits."""
-        return max(1, min(rows, int(characters / max(self.profile.mean_length, 1))))
-
-    def texts(self, rows: Sequence[int] | np.ndarray) -> list[str]:
-        """The texts of the rows with these numbers, in the same order."""
-        wanted, start = np.asarray(rows, int), 0
-        found: dict[int, str] = {}
-        for piece in row_groups((*self.test_files, *self.training_files), ["text"]):
-            here = wanted[(wanted >= start) & (wanted < start + len(piece))]
-            found.update(zip(here.tolist(), piece["text"].take(here - start).to_pylist(), strict=True))
-            start += len(piece)
-            if start > wanted.max(initial=0):
-                break
-        return [found[row] for row in wanted.tolist()]
-
-
-@dataclass(frozen=True)
-class Difference:
-    """How the data differs from the served version's, with each text counted once."""
-
-    texts_before: int
-    gone: int
-    added: int
-    gone_were_recent: bool
-    """Whether the texts that are gone had all just arrived, with the served version itself."""
-    classes_before: Counter[str]
-    classes_gone: Counter[str]
-    classes_added: Counter[str]
-    unseen: pd.DataFrame
-    """The new ledger's rows whose texts the served version never read."""
-    relabelled: pd.DataFrame
-    """Its rows whose labels have changed, with the former ones in `old_labels`."""
-    unchanged: pd.DataFrame
-    repeats_before: float
-    """The share of rows that repeated another row's text."""
-    repeats_now: float
+class Ledger:
+    pieces: Sequence[Piece]
 
     @classmethod
-    def between(cls, old_ledger: pd.DataFrame, new_ledger: pd.DataFrame) -> Self:
-        """Both ledgers must call each class by the same name."""
-        old, new = distinct_texts(old_ledger), distinct_texts(new_ledger)
-        gone, added = old[~occur_in(old, new_ledger)], new[~occur_in(new, old_ledger)]
-        places = places_in(new, old)
-        stayed = new[places >= 0].assign(old_labels=old["labels"].array[places[places >= 0]])
-        has_changed = stayed["labels"].to_numpy(object) != stayed["old_labels"].to_numpy(object)
-        return cls(
-            texts_before=len(old),
-            gone=len(gone),
-            added=len(added),
-            gone_were_recent=bool(gone["recent"].all()),
-            classes_before=class_counts(old["labels"]),
-            classes_gone=class_counts(gone["labels"]),
-            classes_added=class_counts(added["labels"]),
-            unseen=added,
-            relabelled=stayed[has_changed],
-            unchanged=stayed[~has_changed],
-            repeats_before=1 - len(old) / len(old_ledger),
-            repeats_now=1 - len(new) / len(new_ledger),
-        )
+    def open(cls, path: Path) -> Self:
+        """The ledger that is kept with a version. It is read through once, so that any damage shows now."""
+        file = pq.ParquetFile(path, read_dictionary=["labels"])
+        pieces = [partial(file.read_row_group, group) for group in range(file.num_row_groups)]
+        for read in pieces:
+            read([*COLUMNS, "recent"])
+        return cls(pieces)
 
-    @classmethod
-    def estimate(cls, trained_on: np.ndarray, rows: int, class_rows: Counter[str], new_ledger: pd.DataFrame) -> Self:
-        """From what the first release kept of a version: its training digests, its rows, and those of each class.
+    def __len__(self) -> int:
+        return sum(extent.rows for extent in self._extents)
 
-        Relabelled rows cannot be told, nor can its test rows be told from new ones.
-        """
-        digests, new = np.unique(trained_on), distinct_texts(new_ledger)
-        rows_per_trained_row = rows / len(trained_on)
-        texts_before = round(len(digests) * rows_per_trained_row)
-        gone = round(np.isin(digests, new_ledger["digest"], invert=True).sum() * rows_per_trained_row)
-        classes_now = class_counts(new_ledger["labels"])
-        repeats = 1 - len(new) / len(new_ledger)
-        return cls(
-            texts_before=texts_before,
-            gone=gone,
-            added=max(0, round(len(new_ledger) - rows + gone * rows / texts_before)),
-            gone_were_recent=False,
-            classes_before=class_rows,
-            # The class sizes were rounded from shares, so a loss counts only as far as digests bear it out.
-            classes_gone=Counter({label: min(lost, gone) for label, lost in (class_rows - classes_now).items()}),
-            classes_added=classes_now - class_rows,
-            unseen=new[~new["family"].isin(new_ledger["family"][new_ledger["digest"].isin(digests)])],
-            relabelled=new[:0].assign(old_labels=""),
-            unchanged=new[:0],
-            repeats_before=repeats,
-            repeats_now=repeats,
-        )
+    def holds(self, rows: Rows, *, trained_only: bool = False) -> np.ndarray:
+        """[rows]: whether each row's text is in the ledger, or among its training and validation rows."""
+        wanted, found = _Extent.of(rows), np.zeros(len(rows), bool)
+        for read, extent in zip(self.pieces, self._extents, strict=True):
+            # A text has one family, unless only one side took digests for families.
+            if extent.families.overlaps(wanted.families) or extent.is_exact != wanted.is_exact:
+                piece = read([*HASHES, "trained"])
+                found |= occur_in(rows, piece.filter(piece["trained"]) if trained_only else piece)
+        return found
+
+    def parts(self) -> Iterator[pd.DataFrame]:
+        """All the rows, a range of families at a time."""
+        for hashes in _ranges_for(len(self)):
+            yield self._part("family", hashes)
+
+    def parts_beside(self, other: "Ledger") -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        """All the rows of both ledgers, in pairs of parts such that a text is in one pair only."""
+        key: Key = "family" if self._is_exact == other._is_exact else "digest"
+        for hashes in _ranges_for(max(len(self), len(other))):
+            yield self._part(key, hashes), other._part(key, hashes)
+
+    def _part(self, key: Key, hashes: HashRange) -> pd.DataFrame:
+        near = [
+            read
+            for read, extent in zip(self.pieces, self._extents, strict=True)
+            if extent.families.overlaps(hashes) or (key == "digest" and not extent.is_exact)
+        ]
+        pieces = (read(None) for read in near or self.pieces[:1])  # a part with no rows still needs its columns
+        return pa.concat_tables(piece.filter(hashes.holds(piece[key].to_numpy())) for piece in pieces).to_pandas()
+
+    @cached_property
+    def _extents(self) -> list[_Extent]:
+        return [_Extent.of(read(HASHES)) for read in self.pieces]
+
+    @property
+    def _is_exact(self) -> bool:
+        return all(extent.is_exact for extent in self._extents)
+
+
+def _ranges_for(rows: int) -> list[HashRange]:
+    return HashRange().divide(math.ceil(max(rows, 1) / PART_ROWS))
 
 
 def distinct_texts(ledger: pd.DataFrame) -> pd.DataFrame:
@@ -162,20 +122,21 @@ def distinct_texts(ledger: pd.DataFrame) -> pd.DataFrame:
     return ledger.iloc[order[firsts]]
 
 
-def occur_in(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
-    """[rows]: whether each row's text is among the others."""
-    return places_in(rows, others) >= 0
-
-
-def places_in(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
-    """[rows]: the place of each row's text among the others, or -1.
+def occur_in(rows: Rows, others: Rows) -> np.ndarray:
+    """[rows]: whether each row's text is among the others.
 
     Digests count too, as ingestion gives up on families when the data is a few templates that differ only by ids.
     """
+    found = [pd.Index(rows[name].to_numpy()).isin(others[name].to_numpy()) for name in HASHES]
+    return np.any(found, axis=0)
+
+
+def places_in(rows: Rows, others: Rows) -> np.ndarray:
+    """[rows]: the place of each row's text among the others, or -1. As in `occur_in`, either hash may match."""
     places = np.full(len(rows), -1)
-    for column in ("family", "digest"):
+    for column in HASHES:
         keys, firsts = np.unique(others[column].to_numpy(), return_index=True)
-        found = pd.Index(keys).get_indexer(rows[column])
+        found = pd.Index(keys).get_indexer(rows[column].to_numpy())
         places[found >= 0] = firsts[found[found >= 0]]
     return places
 
@@ -199,13 +160,11 @@ def rename_labels(cells: pd.Series, rename: Callable[[str], str]) -> pd.Series:
     return cells.map(renamed).astype("category")
 
 
-def describe_lines(rows: pd.DataFrame) -> str:
-    """Where some rows of a new ledger are, as in "reviews.csv, lines 201 to 260"."""
-
-    def spans() -> Iterator[str]:
-        for file, lines in rows.groupby("file", observed=True)["line"]:
-            first, last = lines.min(), lines.max()
-            yield f"{file}, line {first}" if first == last else f"{file}, lines {first} to {last}"
-
-    listed = list(spans())
-    return "; ".join(listed[:3]) + (f", and {len(listed) - 3:,} more files" if len(listed) > 3 else "")
+def describe_lines(rows: pd.DataFrame, first: str = "line", last: str = "line") -> str:
+    """Where some rows are, as in "reviews.csv, lines 201 to 260", from their `file` and the named columns of lines."""
+    spans = rows.groupby("file", observed=True).agg(first=(first, "min"), last=(last, "max"))
+    listed = [
+        f"{file}, line {start}" if start == end else f"{file}, lines {start} to {end}"
+        for file, start, end in spans[:3].itertuples()
+    ]
+    return "; ".join(listed) + (f", and {len(spans) - 3:,} more files" if len(spans) > 3 else "")

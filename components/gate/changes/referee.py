@@ -13,19 +13,20 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 from ....models.outcomes import Outcomes, label_matrix
+from ..labelled_data import LabelledData
 from . import ledger
-from .ledger import LabelledData
+from .difference import Sample
 
 MOST_ROWS, MOST_DISPUTED_ROWS, CHARACTERS_OF_A_TEXT = 4000, 1000, 500
 FOLDS = 10
 
 
-def prefers_new_labels(data: LabelledData, unchanged: pd.DataFrame, relabelled: pd.DataFrame) -> bool:
+def prefers_new_labels(data: LabelledData, unchanged: Sample, relabelled: Sample) -> bool:
     """Whether the relabelled rows look corrected: going by the other rows, their new labels fit more often."""
-    if len(unchanged) < len(relabelled):
+    if unchanged.total < relabelled.total or relabelled.rows.empty:
         return False
-    settled, disputed = unchanged[:MOST_ROWS], relabelled[:MOST_DISPUTED_ROWS]
-    features = _features(data.texts([*settled.index, *disputed.index]))
+    settled, disputed = unchanged.rows[:MOST_ROWS], relabelled.rows[:MOST_DISPUTED_ROWS]
+    features = _features(data.texts([*settled["row"], *disputed["row"]]))
     labels = sorted(ledger.class_counts(settled["labels"]))
     top = _nearest_class(features[: len(settled)], _marks(settled["labels"], labels), features[len(settled) :])
     old_fit, new_fit = (
@@ -36,9 +37,9 @@ def prefers_new_labels(data: LabelledData, unchanged: pd.DataFrame, relabelled: 
 
 def cross_validate(data: LabelledData) -> Outcomes:
     """The referee's answer to each distinct text, each given without having seen that text."""
-    rows = ledger.distinct_texts(data.ledger)[:MOST_ROWS]
+    rows = ledger.distinct_texts(next(part for part in data.ledger.parts() if len(part)))[:MOST_ROWS]
     labels = sorted(ledger.class_counts(rows["labels"]))
-    features, truth = _features(data.texts(rows.index)), _marks(rows["labels"], labels)
+    features, truth = _features(data.texts(rows["row"])), _marks(rows["labels"], labels)
     folds, top = np.arange(len(rows)) % FOLDS, np.zeros(len(rows), int)
     for fold in np.unique(folds):
         held_out, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)

@@ -10,13 +10,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ....config.messages import listing
 from ....config.sections.gate import GateSettings
 from ....formats.records.manifest import ClassifierManifest
 from . import ledger
-from .ledger import Difference
+from .difference import MOVE, Difference, Relabelled
 
 STRAY_TEXTS = 2
 """A label that had no more texts than this may vanish."""
@@ -64,9 +63,9 @@ def _successor(label: str, difference: Difference) -> str | None:
     return heir if heir and 2 * gained[heir] > difference.classes_before[label] else None
 
 
-def _moves(relabelled: pd.DataFrame) -> dict[tuple[tuple[str, ...], tuple[str, ...]], int]:
+def _moves(relabelled: Relabelled) -> dict[tuple[tuple[str, ...], tuple[str, ...]], int]:
     """The rows that went from each set of labels to each other, commonest first."""
-    counts = relabelled[["old_labels", "labels"]].astype(object).value_counts()
+    counts = relabelled.moves.groupby(MOVE)["rows"].sum().sort_values(ascending=False, kind="stable")
     return {(tuple(old.split(ledger.JOINER)), tuple(new.split(ledger.JOINER))): n for (old, new), n in counts.items()}
 
 
@@ -96,20 +95,20 @@ def _shrunk_parts(difference: Difference, labels: Sequence[str]) -> Iterator[tup
             yield now / before, f"{name} went from {before:,} distinct texts to {now:,} ({now / before:.0%})"
 
 
-def disputed_rows(difference: Difference, labels: Sequence[str]) -> pd.DataFrame:
+def disputed_rows(difference: Difference, labels: Sequence[str]) -> Relabelled:
     """The relabelled rows, except those of classes that are not among `labels` any more, which have their own rule."""
     relabelled, known = difference.relabelled, set(labels)
-    cells = [cell for cell in relabelled["old_labels"].unique() if known.issuperset(cell.split(ledger.JOINER))]
-    return relabelled[relabelled["old_labels"].isin(cells)]
+    cells = relabelled.moves["old_labels"].unique()
+    return relabelled.formerly([cell for cell in cells if known.issuperset(cell.split(ledger.JOINER))])
 
 
-def are_many(disputed: pd.DataFrame, difference: Difference, share: float) -> bool:
+def are_many(disputed: Relabelled, difference: Difference, share: float) -> bool:
     """Whether the disputed rows are more than this share of the served version's texts."""
     return len(disputed) >= FEW_TEXTS and len(disputed) > share * difference.texts_before
 
 
 def relabelled_rows(
-    disputed: pd.DataFrame, difference: Difference, look_corrected: bool, settings: GateSettings
+    disputed: Relabelled, difference: Difference, look_corrected: bool, settings: GateSettings
 ) -> Iterator[str]:
     """Refuse if most of a class has been relabelled, or many rows whose new labels do not look like corrections."""
     moves, lost = _moves(disputed), Counter[str]()
@@ -122,9 +121,10 @@ def relabelled_rows(
     if excessive:
         listed = [f"{rows:,} from {'|'.join(old)!r} to {'|'.join(new)!r}" for (old, new), rows in moves.items()]
         enough = math.ceil(100 * max(*excessive, len(disputed) / difference.texts_before)) / 100
+        where = ledger.describe_lines(disputed.moves, "first", "last")
         yield (
             f"{len(disputed):,} of the served version's {difference.texts_before:,} texts are relabelled "
-            f"({ledger.describe_lines(disputed)}): {listing(listed, 3)}. Mend the data if labels were swapped or "
+            f"({where}): {listing(listed, 3)}. Mend the data if labels were swapped or "
             f"shifted. If the new labels are right, declare it with gate.max_relabelled={enough:g}."
         )
 
@@ -133,7 +133,7 @@ def risky_changes(difference: Difference, labels: Sequence[str]) -> Iterator[str
     """The losses, repeats and skews of rows that could harm a model, each as a clause."""
     shrunk = [words for share, words in _shrunk_parts(difference, labels) if share < 1 - ORDINARY_SHRINKAGE]
     # Taking back the last batch returns to data that has passed before. A file cut short would bring no new rows.
-    takes_back_a_batch = difference.gone_were_recent and difference.added > 0
+    takes_back_a_batch = difference.gone_and_recent == difference.gone and difference.added > 0
     if shrunk and not takes_back_a_batch:
         yield f"rows are gone, as {shrunk[0]}"
     elif difference.gone > ORDINARY_TURNOVER * difference.texts_before:

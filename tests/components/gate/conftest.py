@@ -16,8 +16,8 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 from textmill.components.gate.candidate import Candidate
-from textmill.components.gate.changes.ledger import LabelledData
 from textmill.components.gate.judgement import judge
+from textmill.components.gate.labelled_data import LabelledData
 from textmill.components.gate.served import keep_for_later_runs
 from textmill.config.sections.gate import GateSettings
 from textmill.formats.records.digests import GRAPH, file_digest
@@ -48,7 +48,8 @@ def rows():
 
 class BayesScorer:
     def answer_files(self, export, files):
-        return self.answer_texts(export, [text for file in files for text in pq.read_table(file)["text"].to_pylist()])
+        tables = [self.answer_texts(export, pq.read_table(file)["text"].to_pylist()) for file in files]
+        return [lambda table=table: table for table in tables]
 
     def answer_texts(self, export, texts):
         model, accept_from = pickle.loads((export / "model").read_bytes())
@@ -63,7 +64,7 @@ class Nights:
 
     def __init__(self, folder):
         self.folder, self.store, self.count = folder, Store(folder / "out", "classifier"), 0
-        self.scorer, self.data = BayesScorer(), None
+        self.scorer, self.candidate, self.file_rows = BayesScorer(), None, 10**6
 
     def __call__(self, rows, gate=None, label_map=None, classifier=None, recipe=None, split_by="family", **training):
         self.count += 1
@@ -71,14 +72,13 @@ class Nights:
         (night / "export" / "assets").mkdir(parents=True)
         data, trained_on = self.ingest(rows, label_map or {}, split_by, night)
         self.train(trained_on, classifier or {}, night / "export", **training)
-        candidate = Candidate(night / "export", data, self.scorer, recipe or {})
-        self.data = data
+        candidate = self.candidate = Candidate(night / "export", data, self.scorer, recipe or {})
         verdict = judge(candidate, self.store.served(), GateSettings(**gate or {}))
 
         def fill(export, private):
             shutil.copytree(candidate.export, export, dirs_exist_ok=True)
             (export / EXTRA / "metrics.json").write_text(json.dumps(verdict.metrics))
-            keep_for_later_runs(str(private), data, candidate.answers, self.store.served())
+            keep_for_later_runs(str(private), candidate, self.store.served())
 
         if not verdict.reasons:
             self.store.publish(Record(graph_digest=file_digest(candidate.export / GRAPH), memory=verdict.memory), fill)
@@ -88,14 +88,14 @@ class Nights:
         rows = [(text, name) for text, label in rows if (name := label_map.get(label, label))]
         texts, labels = pa.array([text for text, _ in rows]), [label for _, label in rows]
         digests, families = digests_and_families(texts)
+        families = digests if split_by == "templates" else families
         table = pa.table(
             {"text": texts, "labels": [[label] for label in labels], "digest": digests, "family": families}
         )
         table = table.append_column("file", [["data.csv"] * len(rows)]).append_column("line", [range(2, len(rows) + 2)])
-        is_test = hash_places(table[split_by].to_numpy()) >= 0.9
+        is_test = hash_places(digests if split_by == "digest" else families) >= 0.9
         splits = {"train": table.filter(~is_test).sort_by("digest"), "test": table.filter(is_test).sort_by("digest")}
-        for name, split in splits.items():
-            pq.write_table(split, night / name)
+        files = {name: self.write_files(split, night / name) for name, split in splits.items()}
         lengths = [len(text) for text, _ in rows]
         profile = DataProfile(
             rows={"validation": 0} | {name: len(split) for name, split in splits.items()},
@@ -105,7 +105,14 @@ class Nights:
             median_length=np.median(lengths),
             label_map=label_map,
         )
-        return LabelledData(profile, [str(night / "test")], [str(night / "train")]), splits["train"]
+        return LabelledData(profile, files["test"], files["train"]), splits["train"]
+
+    def write_files(self, rows, prefix):
+        rows, paths = rows.sort_by("family"), []
+        for start in range(0, len(rows), self.file_rows):
+            paths.append(f"{prefix}-{start}")
+            pq.write_table(rows[start : start + self.file_rows], paths[-1])
+        return paths
 
     def fit(self, texts, labels):
         return make_pipeline(CountVectorizer(), MultinomialNB()).fit(texts, labels)
@@ -138,3 +145,9 @@ class Nights:
 @pytest.fixture
 def night(tmp_path):
     return Nights(tmp_path)
+
+
+@pytest.fixture
+def other_night(tmp_path):
+    """The same in a second workspace."""
+    return Nights(tmp_path / "other")

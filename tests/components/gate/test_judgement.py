@@ -267,7 +267,7 @@ def test_the_served_version_is_asked_only_about_test_texts_that_it_has_not_answe
     assert asked and set(asked) <= {text for text, _ in tonight} - {text for text, _ in served}
     assert any(text.isupper() for text in asked)
 
-    test = night.data.test["labels"].to_pylist()
-    answers = answer_texts(version.path, night.data.texts(night.data.test_rows))["chosen"].to_pylist()
-    right = sum(answer == truth for answer, truth in zip(answers, test, strict=True))
+    test, data = night.candidate.test_sample.rows, night.candidate.data
+    answers = answer_texts(version.path, data.texts(test["row"]))["top"].to_pylist()
+    right = sum(answer == truth for answer, truth in zip(answers, test["labels"].to_pylist(), strict=True))
     assert verdict.served_metrics["accuracy"] == pytest.approx(right / len(test))

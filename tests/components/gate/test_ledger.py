@@ -3,7 +3,8 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textmill.components.gate.changes.ledger import Difference, distinct_texts, rename_labels
+from textmill.components.gate.changes.difference import Difference
+from textmill.components.gate.changes.ledger import distinct_texts, rename_labels
 
 TEXTS = st.dictionaries(st.integers(0, 30), st.sampled_from(["a", "b", "a\nb"]), min_size=1)
 
@@ -12,6 +13,7 @@ def ledger(rows, digests=None):
     """From (family, labels) pairs. Hashes use all 64 bits."""
     families = np.array([2**64 - 1 - family for family, _ in rows], np.uint64)
     columns = {"family": families, "digest": families if digests is None else np.array(digests, np.uint64)}
+    columns |= {"file": "data.csv", "line": range(len(rows))}
     return pd.DataFrame(columns | {"labels": pd.Categorical([labels for _, labels in rows]), "recent": False})
 
 
@@ -29,7 +31,7 @@ def test_copies_that_disagree_have_their_commonest_label():
 
 def test_a_text_is_the_same_if_either_hash_is():
     found = Difference.between(ledger([(1, "a"), (2, "a")], [7, 8]), ledger([(1, "a"), (3, "a")], [9, 8]))
-    assert (found.added, found.gone, len(found.unchanged)) == (0, 0, 2)
+    assert (found.added, found.gone, found.unchanged.total) == (0, 0, 2)
 
 
 def test_a_merge_leaves_a_row_with_both_labels_only_one():

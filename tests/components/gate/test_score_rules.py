@@ -1,3 +1,5 @@
+from dataclasses import astuple, replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -81,6 +83,25 @@ def test_a_rows_effect_is_what_changing_its_answer_alone_does(metric, seed):
     served, first_changed = outcomes(truth, before), outcomes(truth, [after[0], *before[1:]])
     effect = f1_effects(served, outcomes(truth, after), metric)[0]
     assert effect == pytest.approx(first_changed.score(metric) - served.score(metric), abs=1e-4)
+
+
+@given(seed=st.integers(0, 1000))
+def test_rows_with_counts_score_and_compare_as_their_copies_do(seed):
+    random = np.random.default_rng(seed)
+    (truth, before, after), counts = random.integers(0, 3, (3, 20)), random.integers(1, 300, 20)
+    varied = {"confidence": random.random(20), "accepted": np.append(True, random.random(19) < 0.7)}
+
+    def figures(copies, counts):
+        own = {name: values.repeat(copies) for name, values in varied.items()} | {"counts": counts}
+        old, new = (replace(outcomes(truth.repeat(copies), ids.repeat(copies)), **own) for ids in (before, after))
+        changes = [Change.in_metric(old, new, metric) for metric in ("accuracy", "macro_f1", "micro_f1")]
+        changes += [Change.in_coverage(old, new, paired) for paired in (True, False)]
+        numbers = [*new.metrics(True, True).values(), *new.per_class()["a"].values(), *score_interval(new, "accuracy")]
+        reasons = [*rules.no_better_than_guessing(new, "accuracy", DEFAULTS)]
+        reasons += rules.collapsed_classes(contests(old, new), DEFAULTS)
+        return [*numbers, *(number for change in changes for number in astuple(change)), *reasons]
+
+    assert figures(1, counts) == pytest.approx(figures(counts, None))
 
 
 def test_a_scores_interval_holds_on_few_rows_and_widens_for_a_rare_class():
