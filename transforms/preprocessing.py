@@ -7,7 +7,7 @@ from .ngrams import ngram_features
 from .plan import FeaturePlan
 from .pretrained.tokenizer import ENCODER_IDS
 from .text_batch import TextBatch, cut_long_texts
-from .vocabulary import learn_ids
+from .vocabulary import Limits, learn_ids
 
 Tensors = dict[str, tf.Tensor | tf.RaggedTensor]
 
@@ -16,7 +16,7 @@ def for_corpus(inputs: Tensors, config: CorpusTransformConfig) -> Tensors:
     """The `ids` [batch, None] of the words that are common enough, from 0 up. Nothing is cut or padded."""
     texts = TextBatch(tf.reshape(inputs["text"], [-1]), config.lowercase)
     keeps_every_word = config.min_count == 1
-    ids = learn_ids(texts.words, texts, "word", config.min_count, keep_private=keeps_every_word)
+    ids = learn_ids(texts.words, texts, "word", Limits(config.min_count, keep_private=keeps_every_word))
     is_known = ids > 0
     known_before = tf.pad(tf.cumsum(tf.cast(is_known, tf.int64)), [[1, 0]])  # [words + 1]
     splits = tf.gather(known_before, texts.words.row_splits)

@@ -11,7 +11,7 @@ from ..config.sections.text import TextSettings
 from . import chars
 from .text_batch import TextBatch
 from .tokenizer import FIRST_UNKNOWN, IdRange, Tokenizer
-from .vocabulary import learn_ids, read_vocabulary
+from .vocabulary import Limits, learn_ids, read_vocabulary
 
 if TYPE_CHECKING:
     from .subwords import Subwords
@@ -104,7 +104,7 @@ TOKENIZERS: dict[str, type[Tokenizer]] = {kind.name: kind for kind in (WordToken
 def _learned_ids(tokenizer: Tokenizer, tokens: tf.RaggedTensor, texts: TextBatch) -> tf.RaggedTensor:
     """Ids [batch, None] from a vocabulary that is learnt from these tokens."""
     settings = tokenizer.settings
-    ids = learn_ids(tokens, texts, tokenizer.name, settings.min_count, settings.vocabulary_size)
+    ids = learn_ids(tokens, texts, tokenizer.name, Limits(settings.min_count, settings.vocabulary_size))
     unknown_ids = FIRST_UNKNOWN + tf.strings.to_hash_bucket_fast(tokens.values, 2**48)
     return tokens.with_values(tf.where(ids > 0, ids, unknown_ids))
 
