@@ -15,6 +15,7 @@ from ..config.nodes import Word2VecTrainerConfig
 from ..config.sections.word2vec import GATE_KEYS, Word2VecSettings
 from ..formats.records.manifest import EmbeddingsManifest, EmbeddingsManifestSettings, EmbeddingsTraining
 from ..formats.vectors import WordVectors
+from ..models import devices
 from ..models.word2vec.corpus import write_corpus
 from ..models.word2vec.export import Embedder, write_projection
 from ..models.word2vec.process import training_process
@@ -26,6 +27,8 @@ from .io.artifacts import checkpoint_folder, parquet_files, row_groups
 def run_fn(fn_args: FnArgs) -> None:
     """Train vectors on the transformed corpus, and export them."""
     config = Word2VecTrainerConfig.model_validate(fn_args.custom_config)
+    if unused_gpu := devices.unused_gpu_note():
+        progress.note(unused_gpu)
     with training_process() as train:
         vocabulary = read_vocabulary(fn_args.transform_output)
         folder = checkpoint_folder(fn_args)

@@ -32,11 +32,13 @@ class Word2VecSettings(Section):
     decay_rate: float = Field(0.95, gt=0, le=1)
     """What the exponential schedule multiplies the learning rate by in each period."""
     decay_steps: PositiveInt = 1000
-    """The period of the exponential schedule, in steps."""
+    """The period of the exponential schedule, in the steps of one CPU, whatever the devices."""
     staircase: bool = False
     """Lower the exponential rate once a period, not at every step."""
     threads: PositiveInt | None = None
     """Training threads on a CPU; by default one for each core. Only with 1 does a seed repeat a run exactly."""
+    sized_for: Literal["cpu", "gpu"] | None = None
+    """The kind of device to size the steps for. By default the one that trains."""
     checkpoint_seconds: PositiveFloat = 60
     """Seconds between checkpoints, from which a killed run resumes."""
     analogy_files: list[str] = Field(default_factory=list)

@@ -103,7 +103,10 @@ class BlockLayout:
         documents = np.arange(-padded_size, 0, dtype=np.int32)  # all different, so that padding is nobody's context
         documents[start:stop] = np.cumsum(ids == END, dtype=np.int32).take(kept)
 
-        run_order = random.permutation(padded_size // self.run_length)
+        # Padding is no noise, so it stays together. It goes first, and later steps even out its block's updates.
+        runs_of_text = math.ceil(stop / self.run_length)
+        runs_of_padding = np.arange(runs_of_text, padded_size // self.run_length)
+        run_order = np.concatenate([runs_of_padding, random.permutation(runs_of_text)])
 
         def shuffled(values: np.ndarray) -> np.ndarray:
             runs = values.reshape(-1, self.run_length)

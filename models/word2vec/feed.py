@@ -13,16 +13,8 @@ from ...config.sections.word2vec import Word2VecSettings
 from .blocks import BlockLayout, Sampling
 from .corpus import EncodedCorpus
 from .schedule import default_epochs, learning_rates
+from .sizes import SIZES
 
-MAX_STEP_WORDS = 576
-"""A step keeps one update for each word, so larger steps waste more; smaller ones spend their time starting ops."""
-MAX_STEP_NUMBERS = 76_800
-"""Words times dimensions. Long vectors take smaller steps, so that a step's rows stay in a core's cache."""
-WANTED_STEPS = 20_000
-"""A short training takes smaller steps, to get nearer to this many."""
-WANTED_CHUNKS = 200
-"""A short training takes smaller chunks, so that every thread has work until near the end."""
-MIN_CHUNK_SPANS, MAX_CHUNK_SPANS = 8, 128
 SAMPLE_SPANS, SAMPLE_WORDS = 64, 8192
 """The loss curve is measured on about this many words, which are drawn from this many spans."""
 CHUNK_STREAM, EPOCH_STREAM = 0, 1
@@ -30,7 +22,7 @@ CHUNK_STREAM, EPOCH_STREAM = 0, 1
 
 
 class Chunk(NamedTuple):
-    """Consecutive training steps."""
+    """Consecutive training steps. Replicas share out the blocks of each."""
 
     words: np.ndarray
     """int32 [steps, blocks, width]: the words' ids."""
@@ -43,19 +35,24 @@ class Chunk(NamedTuple):
 class Feed:
     """Sizes a training's steps and chunks, and makes each chunk on demand. Its length is the number of chunks."""
 
-    def __init__(self, corpus: EncodedCorpus, settings: Word2VecSettings, seed: int) -> None:
+    def __init__(
+        self, corpus: EncodedCorpus, settings: Word2VecSettings, seed: int, device: str = "cpu", replicas: int = 1
+    ) -> None:
+        """`device` is the kind to size the steps for, unless the settings name one."""
         self.corpus, self.settings, self.seed = corpus, settings, seed
+        self.sizes = SIZES[settings.sized_for or device]
         self.sampling = Sampling.from_counts(corpus.counts, settings.sample)
         self.layout = BlockLayout(settings.window)
         self.epochs = settings.epochs or default_epochs(int(corpus.counts.sum()))
 
         kept_words = float(corpus.counts @ self.sampling.keep[:-1]) * corpus.trained_share * self.epochs
-        step_words = min(MAX_STEP_WORDS, MAX_STEP_NUMBERS / settings.dim, kept_words / WANTED_STEPS)
-        self.blocks_in_step = max(1, int(step_words) // self.layout.width)
-        self.expected_steps = kept_words / (self.blocks_in_step * self.layout.width)  # subsampling is random
+        width = self.layout.width
+        self.blocks_in_step = replicas * self.sizes.step_blocks(kept_words / replicas, settings.dim, width)
+        # The schedule counts the steps that one CPU would take, so that it is the same on any devices.
+        self.schedule_steps = kept_words / (SIZES["cpu"].step_blocks(kept_words, settings.dim, width) * width)
 
         self._span_visits = len(corpus.training_spans) * self.epochs
-        chunk_spans = int(np.clip(self._span_visits // WANTED_CHUNKS, MIN_CHUNK_SPANS, MAX_CHUNK_SPANS))
+        chunk_spans = replicas * self.sizes.chunk_spans(self._span_visits // replicas)
         self._chunk_count = math.ceil(self._span_visits / chunk_spans)
         self._span_order = functools.lru_cache(maxsize=2)(self._shuffle_spans)
 
@@ -67,27 +64,28 @@ class Feed:
         first_visit = number * self._span_visits // len(self)
         next_visit = (number + 1) * self._span_visits // len(self)
         spans = [self._span_at(visit) for visit in range(first_visit, next_visit)]
-        words, documents = self._cut(spans, np.random.default_rng([self.seed, CHUNK_STREAM, number]))
+        random = np.random.default_rng([self.seed, CHUNK_STREAM, number])
+        words, documents = self._cut(spans, self.blocks_in_step, random)
         steps = np.linspace(self.step_at(number), self.step_at(number + 1), len(words), endpoint=False)
-        return Chunk(words, documents, learning_rates(self.settings, steps, self.expected_steps))
+        return Chunk(words, documents, learning_rates(self.settings, steps, self.schedule_steps))
 
     def step_at(self, chunk_number: int) -> float:
         """Where a chunk starts in the learning rate's schedule."""
-        return self.expected_steps * chunk_number / len(self)
+        return self.schedule_steps * chunk_number / len(self)
 
     def training_sample(self) -> tuple[np.ndarray, np.ndarray]:
-        """A fixed sample from all over the training text: words and documents, both [steps, blocks, width]."""
+        """A fixed sample from all over the training text: words and documents, both [blocks, 1, width]."""
         random = np.random.default_rng(0)
-        words, documents = self._cut(random.choice(self.corpus.training_spans, SAMPLE_SPANS).tolist(), random)
-        steps = math.ceil(SAMPLE_WORDS / words[0].size)
-        return words[:steps], documents[:steps]
+        words, documents = self._cut(random.choice(self.corpus.training_spans, SAMPLE_SPANS).tolist(), 1, random)
+        blocks = math.ceil(SAMPLE_WORDS / self.layout.width)
+        return words[:blocks], documents[:blocks]
 
     def held_out(self) -> tuple[np.ndarray, np.ndarray]:
-        """The text that is never trained on: words and documents, both [steps, blocks, width]."""
-        return self._cut(self.corpus.held_out_spans, np.random.default_rng(0))
+        """The text that is never trained on: words and documents, both [blocks, 1, width]."""
+        return self._cut(self.corpus.held_out_spans, 1, np.random.default_rng(0))
 
-    def _cut(self, spans: list[int], random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        return self.layout.cut(self.corpus.read(spans), self.sampling, self.blocks_in_step, random)
+    def _cut(self, spans: list[int], blocks: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        return self.layout.cut(self.corpus.read(spans), self.sampling, blocks, random)
 
     def _span_at(self, visit: int) -> int:
         """The span that the training reads after `visit` others, counted through all epochs."""

@@ -13,6 +13,8 @@ from .blocks import BlockLayout, Sampling
 
 MAX_SUMMED_ERROR = 15.0
 """Clips the error, summed over its pairs, that moves a vector in a step. Wide windows and rare noise need it."""
+MAX_SUMMED_RATE = 0.1
+"""Where a step sums a word's updates, they are scaled down so that their learning rates add up to at most this."""
 CENTRE_AXIS, CONTEXT_AXIS = 1, 2
 """The axes of a [blocks, centre, context] tensor."""
 
@@ -38,52 +40,47 @@ class SkipGram:
     Make it in a distribution strategy's scope. Its methods then use the tables of the replica that calls them.
     """
 
-    def __init__(self, settings: Word2VecSettings, sampling: Sampling, seed: int) -> None:
+    def __init__(
+        self,
+        settings: Word2VecSettings,
+        sampling: Sampling,
+        seed: int,
+        sums_repeats: bool = False,
+        product_type: tf.DType = tf.float32,
+    ) -> None:
+        """`sums_repeats` chooses how a step ends: `_add_up` or `_overwrite`. Its matrix products use `product_type`."""
+        self._product_type = product_type
+        self._update = self._add_up if sums_repeats else self._overwrite
         self.layout = BlockLayout(settings.window)
         self._context_weights = self.layout.context_weights()
         self._noise_weights = self.layout.noise_weights(settings.negatives)
-        self._importance = tf.constant(sampling.importance)
-        self._log_expected_noise = tf.constant(np.log(settings.negatives * sampling.noise))
+        # These two never change. As variables, they are on every replica's device.
+        self._importance = tf.Variable(sampling.importance)
+        self._log_expected_noise = tf.Variable(np.log(settings.negatives * sampling.noise))
 
         shape = (len(sampling.noise), settings.dim)
         centres = (np.random.default_rng(seed).random(shape, np.float32) * 2 - 1) / settings.dim
         biases = tf.Variable(np.log(sampling.noise)[:, None]) if settings.loss == "nce" else None
         self.tables = WordWeights(tf.Variable(centres), tf.Variable(tf.zeros(shape)), biases)
         # XLA fuses the elementwise work. It is slower than oneDNN at the products, so they stay outside.
-        self._compiled_errors = tf.function(self.scaled_errors, jit_compile=True, autograph=False)
+        self._compiled_errors = tf.function(self._errors_for_products, jit_compile=True, autograph=False)
 
     def read(self, words: tf.Tensor) -> WordWeights:
         """Copy these words' weights out of the tables."""
-        gathered = [
-            tf.raw_ops.ResourceGather(resource=table.handle, indices=words, dtype=tf.float32)
-            for table in self.tables.present()
-        ]
-        return WordWeights(*gathered)
+        return WordWeights(*(_rows(table, words) for table in self.tables.present()))
 
     def write(self, words: tf.Tensor, weights: WordWeights) -> list[tf.Operation]:
-        """Store these words' weights in the tables. Where a word occurs twice, one update wins.
-
-        Summing them would diverge on common words, which get updates to spare; and TensorFlow copies a row several
-        times faster than it adds to one.
-        """
+        """Store these words' weights in the tables. Where a word occurs twice, one of its values wins."""
         return [
             tf.raw_ops.ResourceScatterUpdate(resource=table.handle, indices=words, updates=values)
             for table, values in zip(self.tables.present(), weights.present(), strict=True)
         ]
 
-    def logits(self, weights: WordWeights, words: tf.Tensor) -> tf.Tensor:
-        """[blocks, centre, context]: the log odds that each pair of `words` [blocks, width] is true and not noise."""
-        dot_products = tf.matmul(weights.centres, weights.contexts, transpose_b=True)
-        if weights.biases is None:
-            return dot_products
-        corrected_biases = weights.biases[..., 0] - tf.gather(self._log_expected_noise, words)  # [blocks, context]
-        return dot_products + corrected_biases[:, None, :]
-
     def pair_weights(self, documents: tf.Tensor, importance: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """How much each pair counts as true, and as noise: two of [blocks, centre, context] from [blocks, width].
 
         Near the end of a run or a document, a position has fewer true pairs, and so it gets less noise, both as a
-        centre and as a context. `write` keeps one position's update for each word, so each must be unbiased by itself.
+        centre and as a context. A step may keep just one position's update of a word, so each must be unbiased.
         Otherwise a very common word's context vector grows until the steps overshoot.
         """
         same_document = tf.cast(documents[:, :, None] == documents[:, None, :], tf.float32)
@@ -95,8 +92,8 @@ class SkipGram:
 
     def loss(self, weights: WordWeights, words: tf.Tensor, documents: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The summed logistic loss of `words` [blocks, width], and the total weight of their true pairs."""
-        logits = self.logits(weights, words)
-        as_true, as_noise = self.pair_weights(documents, tf.gather(self._importance, words))
+        logits = _logits(tf.matmul(weights.centres, weights.contexts, transpose_b=True), self._biases(weights, words))
+        as_true, as_noise = self.pair_weights(documents, _rows(self._importance, words))
         pair_losses = as_true * tf.nn.softplus(-logits) + as_noise * tf.nn.softplus(logits)
         return tf.reduce_sum(pair_losses), tf.reduce_sum(as_true)
 
@@ -123,25 +120,72 @@ class SkipGram:
 
         return clipped(CONTEXT_AXIS), clipped(CENTRE_AXIS)
 
-    def descend(self, weights: WordWeights, words: tf.Tensor, documents: tf.Tensor, rate: tf.Tensor) -> WordWeights:
-        """The weights of `words` [blocks, width] after one step of gradient descent."""
-        importance = tf.gather(self._importance, words)
-        logits = self.logits(weights, words)
-        centre_errors, context_errors = self._compiled_errors(logits, documents, importance, rate)
-        centres = weights.centres + tf.matmul(centre_errors, weights.contexts)
-        contexts = weights.contexts + tf.matmul(context_errors, weights.centres, transpose_a=True)
-        if weights.biases is None:
-            return WordWeights(centres, contexts)
-        return WordWeights(centres, contexts, weights.biases + tf.reduce_sum(context_errors, CENTRE_AXIS)[..., None])
+    def moves(self, weights: WordWeights, words: tf.Tensor, documents: tf.Tensor, rate: tf.Tensor) -> WordWeights:
+        """What gradient descent adds to the `weights` of each position of `words` [blocks, width]."""
+        centres, contexts = (tf.cast(vectors, self._product_type) for vectors in (weights.centres, weights.contexts))
+        dot_products = tf.matmul(centres, contexts, transpose_b=True)
+        centre_errors, context_errors = self._compiled_errors(
+            dot_products, self._biases(weights, words), documents, _rows(self._importance, words), rate
+        )
+        moves = [tf.matmul(centre_errors, contexts), tf.matmul(context_errors, centres, transpose_a=True)]
+        if weights.biases is not None:
+            moves.append(tf.reduce_sum(tf.cast(context_errors, tf.float32), CENTRE_AXIS)[..., None])
+        return WordWeights(*(tf.cast(move, tf.float32) for move in moves))
 
     def train(self, words: tf.Tensor, documents: tf.Tensor, rates: tf.Tensor) -> None:
         """Take the steps of a `Chunk` in order. Call it inside a tf.function."""
 
         def take_step(step: tf.Tensor) -> list[tf.Tensor]:
-            step_words, step_documents = tf.gather(words, step), tf.gather(documents, step)
-            updated = self.descend(self.read(step_words), step_words, step_documents, tf.gather(rates, step))
-            with tf.control_dependencies(self.write(step_words, updated)):
+            step_words, rate = words[step], rates[step]
+            weights = self.read(step_words)
+            moves = self.moves(weights, step_words, documents[step], rate)
+            with tf.control_dependencies(self._update(step_words, weights, moves, rate)):
                 return [step + 1]
 
         step_count = tf.size(rates)
         tf.while_loop(lambda step: step < step_count, take_step, [0], parallel_iterations=1)
+
+    def _biases(self, weights: WordWeights, words: tf.Tensor) -> tf.Tensor | None:
+        """[blocks, context]: what NCE adds to each context's logits, which is its bias less the noise correction."""
+        return None if weights.biases is None else weights.biases[..., 0] - _rows(self._log_expected_noise, words)
+
+    def _errors_for_products(self, dots: tf.Tensor, biases: tf.Tensor | None, *others: tf.Tensor) -> list[tf.Tensor]:
+        """`scaled_errors`, from the dot products and in their type."""
+        errors = self.scaled_errors(_logits(tf.cast(dots, tf.float32), biases), *others)
+        return [tf.cast(part, dots.dtype) for part in errors]
+
+    def _overwrite(
+        self, words: tf.Tensor, weights: WordWeights, moves: WordWeights, rate: tf.Tensor
+    ) -> list[tf.Operation]:
+        """End a small step, in which one update of each word wins.
+
+        Only common words lose any, and they have updates to spare. A CPU copies a row several times faster than it
+        adds to one.
+        """
+        moved = [old + move for old, move in zip(weights.present(), moves.present(), strict=True)]
+        return self.write(words, WordWeights(*moved))
+
+    def _add_up(
+        self, words: tf.Tensor, weights: WordWeights, moves: WordWeights, rate: tf.Tensor
+    ) -> list[tf.Operation]:
+        """End a large step, in which most words occur several times, by adding all the moves.
+
+        Those of one word all start from the same weights, so the plain sum of many would overshoot.
+        """
+        uses_of_word = tf.math.unsorted_segment_sum(tf.ones(words.shape), words, self._importance.shape[0])
+        most_updates = tf.maximum(MAX_SUMMED_RATE / rate, 1)
+        damping = tf.minimum(most_updates / tf.gather(uses_of_word, words), 1)[..., None]  # [blocks, width, 1]
+        return [
+            tf.raw_ops.ResourceScatterAdd(resource=table.handle, indices=words, updates=damping * move)
+            for table, move in zip(self.tables.present(), moves.present(), strict=True)
+        ]
+
+
+def _logits(dot_products: tf.Tensor, biases: tf.Tensor | None) -> tf.Tensor:
+    """[blocks, centre, context]: the log odds that each pair is true and not noise. `biases` is [blocks, context]."""
+    return dot_products if biases is None else dot_products + biases[:, None, :]
+
+
+def _rows(table: tf.Variable, words: tf.Tensor) -> tf.Tensor:
+    """These words' rows of a table. tf.gather would first copy all of a mirrored variable."""
+    return tf.raw_ops.ResourceGather(resource=table.handle, indices=words, dtype=tf.float32)

@@ -82,7 +82,7 @@ class TrainingMonitor:
             epoch=self._epochs_done,
             step=round(step),
             loss=float(self._sample_loss()),
-            learning_rate=float(learning_rates(self.request.settings, np.array(step), self.feed.expected_steps)),
+            learning_rate=float(learning_rates(self.request.settings, np.array(step), self.feed.schedule_steps)),
             words_per_second=self.progress.words_per_second,
         )
         with self._writer.as_default(step=point.step):

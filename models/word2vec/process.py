@@ -6,11 +6,16 @@ from contextlib import contextmanager
 
 from ...config import children
 from ...config.errors import InputError
+from ...config.hardware import usable_cpus
 from ...config.importing import import_tensorflow_alone
 from .request import TrainingRequest
 
 BAD_INPUT_STATUS = 3
 """The child's exit status when it has left an InputError's message in the request's `error_file`."""
+ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+"""Huge pages, on Linux, as steps read rows from all over the tables."""
+OWN_ARENAS = {"MALLOC_ARENA_MAX": "256"}
+"""Every op allocates. Under the pipeline's own low limit, threads would wait for each other to do so."""
 
 
 @contextmanager
@@ -19,7 +24,7 @@ def training_process() -> Iterator[Callable[[TrainingRequest], None]]:
 
     The process starts at once, so that it imports TensorFlow while the caller prepares the request.
     """
-    with children.python_child(__name__) as child:
+    with children.python_child(__name__, env=ALLOCATOR | os.environ | OWN_ARENAS) as child:
 
         def train(request: TrainingRequest) -> None:
             children.send_request(child, request.model_dump_json())
@@ -30,10 +35,6 @@ def training_process() -> Iterator[Callable[[TrainingRequest], None]]:
                 raise RuntimeError(f"The word2vec process ended with status {status}.")
 
         yield train
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _main() -> int:
@@ -49,7 +50,7 @@ def _main() -> int:
     if uses_threads(request):
         tf.config.threading.set_inter_op_parallelism_threads(-1)  # each op runs on the thread that called for it
     try:
-        train(request, request.settings.threads or _usable_cores())
+        train(request, request.settings.threads or usable_cpus())
     except InputError as error:
         request.error_file.write_text(error.message, "utf-8")
         return BAD_INPUT_STATUS

@@ -15,8 +15,9 @@ class TrainingProgress(BaseModel):
 
     epochs: int
     """The length of the whole training."""
+    planned_chunks: int
     chunks: int = 0
-    """How many are finished."""
+    """How many of those are finished."""
     seconds: float = 0
     words_per_second: float = 0
     """Corpus words times epochs, over the training time."""

@@ -19,23 +19,28 @@ from .workers import ReplicaWorkers, ThreadWorkers
 
 def uses_threads(request: TrainingRequest) -> bool:
     """Whether the training runs on threads of one CPU device, and not on replicas."""
-    return request.cpu_devices == 1 and not tf.config.list_physical_devices("GPU")
+    return request.cpu_devices == 1 and not devices.has_gpu()
 
 
 def train(request: TrainingRequest, threads: int) -> None:
     """Train the vectors in this process. The result is the last checkpoint, which `request.read_result` reads."""
     started = time.monotonic()
-    feed = Feed(EncodedCorpus(request.corpus_file, np.load(request.counts_file)), request.settings, request.seed)
     strategy = devices.mirrored_strategy(request.cpu_devices)
+    corpus = EncodedCorpus(request.corpus_file, np.load(request.counts_file))
+    device = "gpu" if devices.has_gpu() else "cpu"
+    feed = Feed(corpus, request.settings, request.seed, device, strategy.num_replicas_in_sync)
+    product_type = devices.fastest_dtype() if device == "cpu" else tf.float32  # casts would cost a GPU more ops
     with strategy.scope():
-        model = SkipGram(request.settings, feed.sampling, request.seed)
+        model = SkipGram(request.settings, feed.sampling, request.seed, feed.sizes.sums_repeats, product_type)
     workers = ThreadWorkers(model, feed, threads) if uses_threads(request) else ReplicaWorkers(model, feed, strategy)
 
     if request.checkpoint_file.exists():
         progress = _restore(request, model)
+        # Other devices cut the same training into another number of chunks.
+        progress.chunks, progress.planned_chunks = progress.chunks * len(feed) // progress.planned_chunks, len(feed)
         note(f"Resumed from a checkpoint at {progress.chunks / len(feed):.0%} of the training.")
     else:
-        progress = TrainingProgress(epochs=feed.epochs)
+        progress = TrainingProgress(epochs=feed.epochs, planned_chunks=len(feed))
     progress.devices = devices.describe(strategy)
 
     with contextlib.closing(TrainingMonitor(request, model, feed, progress, started)) as monitor:

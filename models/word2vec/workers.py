@@ -5,10 +5,13 @@ deadline, and calls `on_finished` after each chunk. When it returns, the finishe
 with no gaps, so their count says where to go on.
 """
 
+import itertools
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -25,7 +28,9 @@ class ThreadWorkers:
 
     def __init__(self, model: SkipGram, feed: Feed, count: int) -> None:
         self.feed, self.count = feed, count
-        self._train = tf.function(model.train, input_signature=_chunk_spec(feed), autograph=False)
+        self._train = tf.function(
+            model.train, input_signature=_chunk_spec(feed, feed.blocks_in_step, tf.int32), autograph=False
+        )
         self._train.get_concrete_function()  # traced here, before the threads race to do it
 
     def run(self, first_chunk: int, deadline: float, on_finished: Callable[[], None]) -> None:
@@ -47,47 +52,79 @@ class ThreadWorkers:
                 worker.result()
 
 
+class ReplicaShare(NamedTuple):
+    """What one replica gets of a chunk. Ids are int64, as TensorFlow keeps int32 tensors in the host's memory."""
+
+    chunk: Chunk
+    """Its own blocks of each step."""
+    changed: np.ndarray
+    """[words]: the ids that occur in the whole chunk."""
+    factors: np.ndarray
+    """[words, 1], from `merge_factors`."""
+
+
 class ReplicaWorkers:
-    """Replicas that work in rounds: each trains on a chunk of its own, then they merge the rows that changed."""
+    """Replicas that each train on their share of a chunk, then merge the rows that changed.
+
+    One call takes all of a chunk's steps. Meanwhile threads make the next chunks, and copy them to the devices.
+    """
 
     def __init__(self, model: SkipGram, feed: Feed, strategy: tf.distribute.Strategy) -> None:
         self.model, self.feed, self.strategy = model, feed, strategy
         self.count = strategy.num_replicas_in_sync
-        signature = [[_chunk_spec(feed)] * self.count, tf.TensorSpec([None], tf.int32), tf.TensorSpec([None, 1])]
-        self._compiled_round = tf.function(self._train_round, input_signature=signature, autograph=False)
+        own_blocks = _chunk_spec(feed, feed.blocks_in_step // self.count, tf.int64)
+        share = ReplicaShare(own_blocks, tf.TensorSpec([None], tf.int64), tf.TensorSpec([None, 1]))
+        self.train_chunk = tf.function(self._train_chunk, input_signature=[[share] * self.count], autograph=False)
 
     def run(self, first_chunk: int, deadline: float, on_finished: Callable[[], None]) -> None:
-        for start in range(first_chunk, len(self.feed), self.count):
-            numbers = range(start, min(start + self.count, len(self.feed)))
-            chunks = [self.feed.chunk(number) for number in numbers]
-            empty_chunk = Chunk(*(array[:0] for array in chunks[0]))
-            chunks += [empty_chunk] * (self.count - len(chunks))  # the last round may leave replicas idle
-            self._compiled_round(chunks, *merge_factors([chunk.words for chunk in chunks]))
-            for _ in numbers:
+        numbers = iter(range(first_chunk, len(self.feed)))
+        with ThreadPoolExecutor(self.count) as pool:
+            ahead = deque(pool.submit(self._shares, number) for number in itertools.islice(numbers, self.count))
+            while ahead:
+                shares = ahead.popleft().result()
+                if (number := next(numbers, None)) is not None:
+                    ahead.append(pool.submit(self._shares, number))
+                self.train_chunk(shares)
                 on_finished()
-            if time.monotonic() > deadline:
-                return
+                if time.monotonic() > deadline:
+                    return
 
-    def _train_round(self, chunks: list[Chunk], words: tf.Tensor, factors: tf.Tensor) -> None:
-        """Train each replica on its chunk, and leave all with equal tables. See `merge_factors` for the arguments."""
+    def _shares(self, number: int) -> list[ReplicaShare]:
+        """Make a chunk, and put each replica's share on its device."""
+        chunk = self.feed.chunk(number)
+        words, documents = (np.split(ids.astype(np.int64), self.count, axis=1) for ids in chunk[:2])
+        changed, factors = merge_factors(words)
+        shares = []
+        for device, own_words, own_documents in zip(
+            self.strategy.extended.worker_devices, words, documents, strict=True
+        ):
+            share = ReplicaShare(Chunk(own_words, own_documents, chunk.rates), changed, factors)
+            with tf.device(device):
+                shares.append(tf.nest.map_structure(tf.identity, share))
+        return shares
 
-        def train_and_merge(chunk: Chunk) -> None:
-            before = self.model.read(words).present()
-            self.model.train(*chunk)
-            after = self.model.read(words).present()
-            own_moves = [new - old for new, old in zip(after, before, strict=True)]
-            summed_moves = tf.distribute.get_replica_context().all_reduce("SUM", own_moves)
-            merged = [old + factors * move for old, move in zip(before, summed_moves, strict=True)]
-            self.model.write(words, WordWeights(*merged))
-
-        own_chunks = self.strategy.experimental_distribute_values_from_function(
-            lambda context: chunks[context.replica_id_in_sync_group]
+    def _train_chunk(self, shares: list[ReplicaShare]) -> None:
+        own_shares = self.strategy.experimental_distribute_values_from_function(
+            lambda context: shares[context.replica_id_in_sync_group]
         )
-        self.strategy.run(train_and_merge, [own_chunks])
+        self.strategy.run(self._train_and_merge, [own_shares])
+
+    def _train_and_merge(self, share: ReplicaShare) -> None:
+        """What each replica runs. It leaves all with equal tables."""
+        if self.count == 1:
+            self.model.train(*share.chunk)
+            return
+        before = self.model.read(share.changed).present()
+        self.model.train(*share.chunk)
+        after = self.model.read(share.changed).present()
+        own_moves = [new - old for new, old in zip(after, before, strict=True)]
+        summed_moves = tf.distribute.get_replica_context().all_reduce("SUM", own_moves)
+        merged = [old + share.factors * move for old, move in zip(before, summed_moves, strict=True)]
+        self.model.write(share.changed, WordWeights(*merged))
 
 
 def merge_factors(words_of_replicas: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The ids that occur in a round [words], and what to multiply the sum of the replicas' moves by [words, 1].
+    """The ids that occur in a chunk [words], and what to multiply the sum of the replicas' moves by [words, 1].
 
     A rare word's moves add up, as they would on one device. A common word gets to the same place on every
     replica, so its moves are averaged.
@@ -102,10 +139,10 @@ def merge_factors(words_of_replicas: list[np.ndarray]) -> tuple[np.ndarray, np.n
 
     move_on_one_device = share_of_the_way(uses.sum(axis=0))
     summed_moves = share_of_the_way(uses).sum(axis=0)
-    return used_ids.astype(np.int32), (move_on_one_device / summed_moves).astype(np.float32)[:, None]
+    return used_ids, (move_on_one_device / summed_moves).astype(np.float32)[:, None]
 
 
-def _chunk_spec(feed: Feed) -> Chunk:
+def _chunk_spec(feed: Feed, blocks: int, id_type: tf.DType) -> Chunk:
     """The shapes of any chunk of this feed, so that one trace serves them all."""
-    ids = tf.TensorSpec([None, feed.blocks_in_step, feed.layout.width], tf.int32)
+    ids = tf.TensorSpec([None, blocks, feed.layout.width], id_type)
     return Chunk(words=ids, documents=ids, rates=tf.TensorSpec([None]))

@@ -109,9 +109,20 @@ def test_schedules(settings, shares):
 def test_the_rate_falls_across_the_chunks_of_a_whole_training(tmp_path):
     feed = make_feed(tmp_path, np.arange(50_000) % 3000, epochs=4)
     rates = np.concatenate([feed.chunk(number).rates for number in range(len(feed))])
-    assert len(rates) == pytest.approx(feed.expected_steps, rel=0.02)
+    assert len(rates) == pytest.approx(feed.schedule_steps, rel=0.02)
     np.testing.assert_allclose(rates, np.linspace(0.05, 0, len(rates)), atol=1e-3)
 
 
 def test_smaller_corpora_get_more_epochs():
     assert [default_epochs(words) for words in (9, 10**6, 16 * 10**6, 10**10)] == [500, 20, 5, 2]
+
+
+@pytest.mark.parametrize(("device", "replicas", "step_words"), [("cpu", 1, 576), ("gpu", 1, 16_384), ("gpu", 8, 6208)])
+def test_steps_are_sized_for_the_devices_under_the_same_schedule(tmp_path, device, replicas, step_words):
+    on_cpu = make_feed(tmp_path, np.arange(200_000) % 3000, epochs=500, sample=0, schedule="exponential")
+    feed = Feed(on_cpu.corpus, on_cpu.settings, 0, device, replicas)
+
+    middle = feed.chunk(len(feed) // 2)
+    assert middle.words[0].size == replicas * step_words
+    assert len(feed) >= 200
+    assert middle.rates[0] == pytest.approx(on_cpu.chunk(len(on_cpu) // 2).rates[0], rel=0.03)

@@ -10,8 +10,9 @@ WORDS, DIM, WIDTH, RUN = 200, 6, 64, 16
 COUNTS = 1000 // np.arange(1, WORDS + 1) + 20
 
 
-def make_model(sampling=None, **settings):
-    model = SkipGram(Word2VecSettings(dim=DIM, **settings), sampling or Sampling.from_counts(COUNTS, 1e-3), seed=0)
+def make_model(sampling=None, options=(), **settings):
+    sampling = sampling or Sampling.from_counts(COUNTS, 1e-3)
+    model = SkipGram(Word2VecSettings(dim=DIM, **settings), sampling, 0, *options)
     random = np.random.default_rng(1)
     for table in model.tables[:2]:
         table.assign(random.normal(0, 0.4, table.shape))
@@ -25,19 +26,33 @@ def make_blocks(blocks):
     return words.reshape(blocks, WIDTH), documents.reshape(blocks, WIDTH)
 
 
-@pytest.mark.parametrize("loss", ["negative_sampling", "nce"])
-def test_a_step_is_gradient_descent_as_autodiff_gives_it(loss):
-    model, (words, documents) = make_model(loss=loss, negatives=2, window=3), make_blocks(3)
+def step_and_gradient(model, words, documents, rate):
+    """How far one step moves each table, and how far plain gradient descent would."""
     tables = model.tables.present()
+    before = [table.numpy() for table in tables]
     with tf.GradientTape() as tape:
         total, _ = model.loss(WordWeights(*(tf.gather(table, words) for table in tables)), words, documents)
-    expected = [t - 0.1 * tf.convert_to_tensor(g) for t, g in zip(tables, tape.gradient(total, tables), strict=True)]
+    descent = [-rate * tf.convert_to_tensor(gradient).numpy() for gradient in tape.gradient(total, tables)]
+    tf.function(model.train)(tf.constant(words[None]), tf.constant(documents[None]), tf.constant([rate]))
+    return [table.numpy() - old for table, old in zip(tables, before, strict=True)], descent
 
-    tf.function(model.train)(tf.constant(words[None]), tf.constant(documents[None]), tf.constant([0.1]))
 
-    assert len(tables) == (3 if loss == "nce" else 2)
-    for table, values in zip(tables, expected, strict=True):
-        np.testing.assert_allclose(table.numpy(), values, atol=1e-5)
+@pytest.mark.parametrize("loss", ["negative_sampling", "nce"])
+@pytest.mark.parametrize(("product_type", "error"), [(tf.float32, 1e-5), (tf.bfloat16, 3e-3)])
+def test_a_step_is_gradient_descent_as_autodiff_gives_it(loss, product_type, error):
+    model = make_model(options=(False, product_type), loss=loss, negatives=2, window=3)
+    moves, descent = step_and_gradient(model, *make_blocks(3), rate=0.1)
+    assert len(moves) == (3 if loss == "nce" else 2)
+    for move, expected in zip(moves, descent, strict=True):
+        np.testing.assert_allclose(move, expected, atol=error)
+
+
+@pytest.mark.parametrize(("rate", "share"), [(0.01, 1), (0.05, 2 / 4), (0.2, 1 / 4)])
+def test_a_large_step_adds_up_a_words_updates_as_far_as_the_rate_allows(rate, share):
+    words, documents = (np.tile(ids, (4, 1)) for ids in make_blocks(1))
+    moves, descent = step_and_gradient(make_model(options=[True], negatives=2, window=3), words, documents, rate)
+    for move, expected in zip(moves, descent, strict=True):
+        np.testing.assert_allclose(move, share * expected, atol=1e-5)
 
 
 def test_nce_is_tensorflows_nce_loss_on_the_same_samples():
