@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from tfx.types import Artifact
 
 from ...formats.records.profile import DataProfile
 from ...formats.sampling import KnownTexts, LowestRows, with_hashes
 from ...formats.splitting import text_families
+from ...transforms.text_batch import LONGEST_TEXT_BYTES
 from ..io.artifacts import row_groups, split_files
 
 MOST_ROWS, MOST_BYTES, MOST_BYTES_TO_ENCODE = 50_000, 20_000_000, 3_000_000
@@ -56,15 +58,21 @@ def choose_rows(corpus: Artifact, examples: Artifact, most_rows: int | None, has
     read = held_out_count = trained_on_count = 0
     for rows in map(with_hashes, row_groups(split_files(corpus, "train"))):
         is_held_out, is_trained_on = held_out.among(rows), trained_on.among(rows)
-        sample.add(rows.filter(~is_held_out & ~is_trained_on))
+        sample.add(_with_cut_texts(rows.filter(~is_held_out & ~is_trained_on)))
         read += len(rows)
         held_out_count += int(is_held_out.sum())
         trained_on_count += int((is_trained_on & ~is_held_out).sum())
 
     labelled = LowestRows("family", LABELLED_ROWS, most_bytes / 5)
     for rows in row_groups(split_files(examples, "train"), ["text", "labels", "weight", "family"]):
-        labelled.add(rows)
+        labelled.add(_with_cut_texts(rows))
     return TeachingRows(sample.table().select(["text"]), labelled.table(), read, held_out_count, trained_on_count)
+
+
+def _with_cut_texts(rows: pa.Table) -> pa.Table:
+    """No model reads further, and a few huge texts would use up a sample's bytes."""
+    texts = pc.utf8_slice_codeunits(rows["text"], 0, LONGEST_TEXT_BYTES)
+    return rows.set_column(rows.schema.get_field_index("text"), "text", texts)
 
 
 def _texts_of(examples: Artifact, *splits: str) -> KnownTexts:

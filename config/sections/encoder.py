@@ -29,6 +29,6 @@ class EncoderSettings(Section):
     epochs: PositiveInt | None = None
     """Of fine-tuning. By default 2, and more with few rows."""
     batch_size: PositiveInt | None = None
-    """Of fine-tuning, over all devices together. By default 32."""
+    """Of fine-tuning, over all devices together. By default 32 for each device."""
     learning_rate: PositiveFloat | None = None
     """Of fine-tuning. By default it follows the encoder's size."""

@@ -9,8 +9,8 @@ import tensorflow as tf
 from ....transforms.pretrained.tokenizer import ENCODER_IDS
 from ...encoders.encoding import ENCODING
 from ..builder import NetworkBuilder
-from ..network import EncoderPredictor
 from ..networks.encoder import ENTRIES, FINE_TUNED
+from ..networks.parts.encoder_networks import FineTunedNetwork
 from ..saved_network import SavedNetwork
 from ..training.rows import ID_LISTS_SPEC, LabelledRows, ValueLists
 from .calibration import Calibration
@@ -61,13 +61,12 @@ class FitCalibrator:
         return replace(calibration, fit=replace(score, subspace=Subspace.around(trained) or score.subspace))
 
     def _encodings(self, saved: SavedNetwork, *row_sets: LabelledRows) -> list[tf.Tensor]:
-        """What an encoder's export makes of each set of rows: [rows, width]."""
+        """What an encoder makes of each set of rows: [rows, width]."""
         if saved.record.settings.model != FINE_TUNED:
             return [_column(rows, ENCODING).ragged().to_tensor() for rows in row_sets]
-        network = self.builder.load(saved)  # owns the variables
-        predictor, _ = network.for_export()
-        assert isinstance(predictor, EncoderPredictor)
-        encode = tf.function(lambda ids: predictor.encode(ids.ragged()), [ID_LISTS_SPEC], autograph=False)
+        network = self.builder.load(saved)
+        assert isinstance(network, FineTunedNetwork)
+        encode = tf.function(lambda ids: network.encode(ids.ragged()), [ID_LISTS_SPEC], autograph=False)
         return [encode(_column(rows, ENCODER_IDS)) for rows in row_sets]
 
 

@@ -14,7 +14,7 @@ from ..task import Task
 from ..training.rows import LabelledRows
 from .blend import Blend
 from .candidate import CandidateNetwork
-from .with_encoder import HIGHEST_RATE, MOST_TOKENS_TO_FINE_TUNE, relative_cost, token_counts
+from .with_encoder import HIGHEST_RATE, MOST_TOKENS_TO_FINE_TUNE, epochs_for, relative_cost, token_counts
 
 FINE_TUNING_STEPS = 600
 """A student has as many epochs as give about so many steps: at least one, and no more than its teacher had."""
@@ -97,7 +97,6 @@ def _rows_to_fine_tune_on(taught: LabelledRows, encoder: EncoderData) -> Labelle
 
 
 def _with_fewer_epochs(settings: ClassifierSettings, rows: LabelledRows) -> ClassifierSettings:
-    assert settings.epochs and settings.batch_size
-    row_count, _ = rows.totals()
-    epochs = round(FINE_TUNING_STEPS / math.ceil(row_count / settings.batch_size))
+    assert settings.epochs
+    epochs = epochs_for(FINE_TUNING_STEPS, rows, settings.batch_size)
     return settings.model_copy(update={"epochs": min(max(epochs, 1), settings.epochs)})

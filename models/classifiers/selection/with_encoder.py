@@ -66,20 +66,24 @@ def fine_tuned_candidate(
     given = encoder.settings
     most_rows = given.max_rows or (None if given.fine_tune else MOST_ROWS_TO_FINE_TUNE_ON_A_GPU)
     rows = (rows.first(most_rows) if most_rows else rows) + encoder.names
-    row_count, _ = rows.totals()
-    batch_size = given.batch_size or ENTRIES[FINE_TUNED].recipe.batch_size
     steps = STEPS_FOR_INTENTS if are_intents(len(task.labels), task.multi_label) else FINE_TUNING_STEPS
-    epochs = round(steps / math.ceil(row_count / batch_size))
+    epochs = epochs_for(steps, rows, given.batch_size)
     # A larger encoder needs smaller steps: this gives about 4e-5 for a base-sized one.
     rate = min(SMALL_ENCODER_RATE / relative_cost(encoder), HIGHEST_RATE)
     settings = ClassifierSettings(
         model=FINE_TUNED,
         epochs=given.epochs or min(max(epochs, LEAST_EPOCHS), MOST_EPOCHS),
-        batch_size=batch_size,
+        batch_size=given.batch_size,
         learning_rate=given.learning_rate or rate,
     )
-    refits = row_count <= MOST_ROWS_TO_FINE_TUNE_TWICE if refit is None else refit
+    refits = rows.totals()[0] <= MOST_ROWS_TO_FINE_TUNE_TWICE if refit is None else refit
     return CandidateNetwork(FINE_TUNED, settings, rows, validation, refits)
+
+
+def epochs_for(steps: int, rows: LabelledRows, batch_size: int | None) -> int:
+    """The epochs of fine-tuning that come nearest to so many steps. It may be 0."""
+    row_count, _ = rows.totals()
+    return round(steps / math.ceil(row_count / (batch_size or ENTRIES[FINE_TUNED].recipe.batch_size)))
 
 
 def encoder_gain(logits: np.ndarray, truth: np.ndarray, multi_label: bool) -> float:

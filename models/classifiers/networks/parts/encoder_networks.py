@@ -85,7 +85,11 @@ class FineTunedNetwork(Network):
         return self._head(encode_padded(transformer, inputs))
 
     def predict(self, features: Features) -> tf.Tensor:
-        return self._head(encode(self._transformer(devices.fastest_dtype(), self.token_table), features[ENCODER_IDS]))
+        return self._head(self.encode(features[ENCODER_IDS]))
+
+    def encode(self, ids: tf.RaggedTensor) -> tf.Tensor:
+        """Token ids [batch, None] to encodings [batch, width]."""
+        return encode(self._transformer(devices.fastest_dtype(), self.token_table), ids)
 
     def for_export(self) -> tuple[Predictor, list[tf.Variable]]:
         table = tf.Variable(self.token_table, trainable=False)
