@@ -11,7 +11,7 @@ import typer
 
 from .. import __version__
 from ..config import hardware
-from ..config.errors import InputError, PipelineError
+from ..config.errors import InputError, PipelineError, StorageError
 from .building.demo import demo
 from .building.embed import embed
 from .building.init import init
@@ -81,6 +81,8 @@ def main() -> None:
         _fail(error.message, 2)
     except PipelineError as error:
         _fail(f"A step failed. {error}", 1)
+    except StorageError as error:
+        _fail(str(error), 1)
     except OSError as error:
         where = f": {error.filename}" if error.filename else ""
         _fail(f"{error.strerror}{where}." if error.strerror else str(error), 2)

@@ -11,6 +11,10 @@ class InputError(Exception):
         self.message = message  # Beam appends its stage's name to `args`
 
 
+class StorageError(Exception):
+    """A disk, store or network failed, and may work next time; the command exits with status 1."""
+
+
 class PipelineError(Exception):
     """A step failed through no fault of the input; the command exits with status 1."""
 

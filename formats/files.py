@@ -137,7 +137,7 @@ def _codec(stream: IO[bytes]) -> Any:
 
 @contextmanager
 def _unpacking(name: str) -> Iterator[None]:
-    """Turn a failure to decompress into an error for the user."""
+    """Turn a failure to decompress into an error for the user. The storage's own failures are no OSErrors by now."""
     try:
         yield
     except (OSError, EOFError, NotImplementedError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:

@@ -6,14 +6,14 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 import xxhash
 
 from ..config.errors import InputError
 from . import durable
+from .storage_faults import ExplainingReader, reading
 from .workspace_files import belongs_to_workspace
 
 _URL = re.compile(r"(?P<scheme>[a-zA-Z][-a-zA-Z0-9+.]*)://(?P<host>[^/]*)")
@@ -60,7 +60,7 @@ def is_hidden(relative_path: str) -> bool:
 def list_files(source: str) -> list[ListedFile]:
     """The files of a file, folder or glob, in name order, less hidden files and those of a textmill workspace."""
     check_url(source)
-    with _reading(source):
+    with reading(source):
         found = _list_remote(source) if is_remote(source) else _list_local(source)
     if not found:
         raise InputError(f"{source} holds or matches no files. Check the path.")
@@ -68,10 +68,13 @@ def list_files(source: str) -> list[ListedFile]:
 
 
 def open_file(path: str) -> IO[bytes]:
-    with _reading(path):
+    """Open a file to read. Any failure, now or later, is an InputError or a StorageError."""
+    with reading(path):
         if is_remote(path):
-            return _file_systems(path).open(path, compression_type="uncompressed")
-        return Path(path).open("rb")
+            stream = _file_systems(path).open(path, compression_type="uncompressed")
+        else:
+            stream = Path(path).open("rb")  # noqa: SIM115
+    return cast(IO[bytes], ExplainingReader(stream, path))
 
 
 def create_file(path: str) -> IO[bytes]:
@@ -101,7 +104,7 @@ def delete_folder(path: str) -> None:
 def checksum(path: str) -> str:
     """A digest of a file's content. A remote store gives its own, so that nothing is downloaded."""
     if is_remote(path):
-        with _reading(path):
+        with reading(path):
             return str(_file_systems(path).checksum(path))
     with open_file(path) as stream:
         return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[call-overload]
@@ -185,14 +188,3 @@ def _file_systems(url: str) -> Any:
         extra = _BEAM_EXTRAS.get(url.partition(":")[0], "gcp")
         raise InputError(f"Reading {url} needs Beam's {extra} extra: pip install 'apache-beam[{extra}]'.") from error
     return FileSystems
-
-
-@contextmanager
-def _reading(path: str) -> Iterator[None]:
-    """Turn a failure to read into an error for the user."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {error.filename or path}: {error.strerror or error}. Check the path and its permissions."
-        ) from error

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ...config.causes import causes
+from ...config.errors import StorageError
 from ...formats.records.digests import GRAPH, file_digest, model_digest
 from ...serving import probe
 from ...serving.store import Version
@@ -27,6 +29,8 @@ def reading(served: Version) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        if any(isinstance(cause, StorageError) for cause in causes(error)):  # it says nothing about the version
+            raise
         raise CannotCompare(served, probe.failure(served.path) or f"{type(error).__name__}: {error}") from error
 
 

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -18,8 +18,8 @@ import tensorflow as tf
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from ...config.errors import InputError
 from ...formats import durable, storage
+from ...formats.storage_faults import explaining
 
 PARALLEL_COPIES = 8
 COPY_BYTES = 8 << 20
@@ -93,15 +93,11 @@ class WorkerStore:
             if self.store:
                 storage.delete_folder(self.address(folder))
 
-    @contextmanager
-    def _explaining_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise InputError(
-                f"Cannot use runtime.artifact_root ({self.store.rpartition('/')[0]}): {error}. "
-                "Check that it exists and that the credentials may read, write and delete there."
-            ) from error
+    def _explaining_errors(self) -> AbstractContextManager[None]:
+        return explaining(
+            f"Cannot use runtime.artifact_root ({self.store.rpartition('/')[0]})",
+            "Check that it exists and that the credentials may read, write and delete there.",
+        )
 
 
 @contextmanager

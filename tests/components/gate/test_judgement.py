@@ -7,6 +7,8 @@ import shutil
 
 import pytest
 
+from textmill.config.errors import StorageError
+
 
 def advised(verdict):
     """The gate settings that a refusal says to use."""
@@ -226,6 +228,19 @@ def test_a_damaged_ledger_is_a_refusal_and_no_crash(night, served, rows, file, m
     (night.store.served().private / file).write_bytes(random.Random(0).randbytes(99))
     (reason,) = night(rows(2010)).reasons
     assert "cannot be compared with" in reason and "--force" in reason
+
+
+def test_a_passing_fault_while_the_served_version_answers_is_no_refusal(night, served, rows, monkeypatch):
+    answer_texts = night.scorer.answer_texts
+
+    def failing(export, texts):
+        if export == night.store.served().path:
+            raise RuntimeError("Beam's own error") from StorageError("The store is down.")
+        return answer_texts(export, texts)
+
+    monkeypatch.setattr(night.scorer, "answer_texts", failing)
+    with pytest.raises(RuntimeError, match="Beam's own error"):
+        night(rows(2010))
 
 
 @pytest.fixture

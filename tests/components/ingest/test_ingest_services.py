@@ -5,6 +5,8 @@ import io
 import os
 
 import boto3
+import botocore.client
+import botocore.exceptions
 import botocore.session
 import numpy as np
 import pyarrow as pa
@@ -14,7 +16,7 @@ import tensorflow_datasets as tfds
 from moto.server import ThreadedMotoServer
 
 from textmill.components.ingest import passes
-from textmill.config.errors import InputError
+from textmill.config.errors import InputError, StorageError
 from textmill.config.sections.data import DataSettings
 from textmill.formats.sources import fingerprint, read_rows
 from textmill.formats.splitting import SPLITS
@@ -67,6 +69,23 @@ def test_s3_as_source_and_artifact_root(bucket, ingest, monkeypatch):
     for missing in ("s3://texts/gone.csv", "s3://gone/data.csv"):
         with pytest.raises(InputError, match="Check the path"):
             rows(missing)
+
+
+@pytest.mark.parametrize("operation", ["ListObjectsV2", "HeadObject", "GetObject"])
+@pytest.mark.parametrize(("status", "raised"), [(403, InputError), (503, StorageError)])
+def test_only_a_refusal_by_s3_is_bad_input(bucket, monkeypatch, operation, status, raised):
+    bucket.put_object(Key="data/1.csv", Body="text,label\nfine,a\n")
+    call = botocore.client.BaseClient._make_api_call
+
+    def failing(client, name, parameters):
+        if name == operation:
+            raise botocore.exceptions.ClientError({"ResponseMetadata": {"HTTPStatusCode": status}}, name)
+        return call(client, name, parameters)
+
+    monkeypatch.setattr(botocore.client.BaseClient, "_make_api_call", failing)
+    monkeypatch.setattr("apache_beam.utils.retry.Clock.sleep", lambda *_: None)  # Beam backs off for hours
+    with pytest.raises(raised, match="Cannot read s3://texts/data"):
+        rows("s3://texts/data/")
 
 
 @pytest.fixture
