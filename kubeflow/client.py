@@ -1,6 +1,7 @@
 """The connection to Kubeflow Pipelines, and its failures as messages that hold no token."""
 
 import contextlib
+import functools
 import io
 import json
 import os
@@ -10,11 +11,12 @@ from typing import Any
 
 import kfp
 import urllib3
-from kfp_server_api import ApiClient, ApiException, HealthzServiceApi
+from kfp_server_api import ApiClient, ApiException, HealthzServiceApi, RecurringRunServiceApi
 
 from ..config.errors import InputError
 from ..config.secrets import redact
 from ..config.sections.kubeflow import KubeflowSettings
+from .server_version import ServerVersion
 
 TOKEN_VARIABLE = "TEXTMILL_KUBEFLOW_TOKEN"
 TIME_LIMIT = 60
@@ -40,6 +42,22 @@ class Client(kfp.Client):
     def get_kfp_healthz(self, sleep_duration: int = 0) -> Any:
         """Ask once for the server's health. kfp's own method tries a refused token for 25 s, and logs each answer."""
         return HealthzServiceApi(self._http).healthz_service_get_healthz(_request_timeout=TIME_LIMIT)
+
+    @functools.cached_property
+    def version(self) -> ServerVersion:
+        """The server's version, from the settings or else from its health page, whose tag kfp's own call drops."""
+        if self.settings.server_version:
+            return ServerVersion.parse(self.settings.server_version)
+        page = HealthzServiceApi(self._http).healthz_service_get_healthz(_preload_content=False)
+        try:
+            return ServerVersion.parse(json.loads(page.data).get("tag_name"))
+        except ValueError:  # such as a login page, which the next request explains
+            return ServerVersion.parse(None)
+
+    def delete_schedule(self, schedule_id: str) -> None:
+        """Delete a recurring run, but not its runs. A server that is too old for that deletes their pods too."""
+        service = RecurringRunServiceApi(self._http)
+        service.recurring_run_service_delete_recurring_run(schedule_id, propagation_policy="ORPHAN")
 
     def experiment_id(self) -> str:
         """The id of the experiment that the settings name. It is created if need be."""

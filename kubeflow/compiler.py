@@ -11,18 +11,20 @@ from ..config.job import Job
 from ..config.sections.kubeflow import KubeflowSettings
 from ..pipeline.graph import step_names
 from . import checks, placement
-from .task import LAST_STEP
+from .server_version import ServerVersion
+from .task import LAST_STEP, PAUSE_SECONDS
 
-BACKOFF = {"backoff_duration": "20s", "backoff_factor": 1, "backoff_max_duration": "168h"}
+BACKOFF = {"backoff_duration": f"{PAUSE_SECONDS}s", "backoff_factor": 1, "backoff_max_duration": "168h"}
 """Argo takes `backoff_max_duration` as a deadline for all attempts together. kfp's hour would cut a training short."""
 CHECK_CPU, CHECK_MEMORY = "500m", "2Gi"
 
 
-def write_pipeline(job: Job, file: Path) -> list[str]:
+def write_pipeline(job: Job, file: Path, server: ServerVersion) -> list[str]:
     """Write a job as a pipeline file, and return the names of its steps and checks, in order.
 
     The job must come from `placement.place`, so that its paths are those that the pods see.
     """
+    server.check()
     steps = [checks.PATHS, *step_names(job), checks.DATA, checks.VERDICT]
     defaults, settings = placement.parameters(job), job.settings.kubeflow
 
@@ -32,7 +34,7 @@ def write_pipeline(job: Job, file: Path) -> list[str]:
         for step in steps:
             # The backend fills in the run's id only where it is the whole value of a task's input.
             task = _component(job, step)(run_id=dsl.PIPELINE_JOB_ID_PLACEHOLDER, **parameters)
-            _configure(task, step, settings)
+            _configure(task, step, settings, server)
             if previous:
                 task.after(previous)  # one at a time, as SQLite takes one writer
             previous = task
@@ -63,14 +65,16 @@ def _component(job: Job, step: str) -> Any:
     return dsl.container_component(container)
 
 
-def _configure(task: dsl.PipelineTask, step: str, settings: KubeflowSettings) -> None:
+def _configure(task: dsl.PipelineTask, step: str, settings: KubeflowSettings, server: ServerVersion) -> None:
     """Give a task its resources, its retries, the volume and the secrets."""
     is_check = step in checks.EXIT_STATUS
     cpu, memory = (CHECK_CPU, CHECK_MEMORY) if is_check else (settings.cpu, settings.memory)
     task.set_cpu_request(cpu).set_cpu_limit(cpu).set_memory_request(memory).set_memory_limit(memory)
     task.set_caching_options(False)  # Kubeflow's cache sees paths, not their contents; TFX's decides
     if settings.retries:  # a check fails on purpose, so it gets just one retry, in case its pod was evicted
-        task.set_retry(1 if is_check else settings.retries, **BACKOFF)
+        # With no policy, a server retries either failed containers or lost pods. `task` retries a crash by itself.
+        policy = "Always" if server.takes_retry_policy else None
+        task.set_retry(1 if is_check else settings.retries, policy=policy, **BACKOFF)
     if settings.gpus and (step.endswith("_trainer") or step in ("encode", "teacher")):
         task.set_accelerator_type(settings.gpu_resource).set_accelerator_limit(settings.gpus)
     kubernetes.mount_pvc(task, settings.volume, settings.mount_path)
@@ -79,6 +83,9 @@ def _configure(task: dsl.PipelineTask, step: str, settings: KubeflowSettings) ->
     for variable, source in settings.secrets.items():
         secret, key = source.split("/")
         kubernetes.use_secret_as_env(task, secret, {key: variable})
+    # Servers up to 2.14 refuse a file that has this field. Without it, a Secret is required all the same.
+    for use in task.platform_config["kubernetes"].get("secretAsEnv", []):
+        del use["optional"]
 
 
 def _set_signature(function: Callable[..., Any], types: dict[str, Any], defaults: dict[str, str]) -> None:

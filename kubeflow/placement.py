@@ -51,7 +51,7 @@ def encode(job: Job) -> str:
 
     Whatever Kubeflow, Argo or Kubernetes would substitute on the way is escaped.
     """
-    client_only = {"settings": {"kubeflow": {"host", "namespace", "token", "experiment"}}}
+    client_only = {"settings": {"kubeflow": {"host", "namespace", "token", "server_version", "experiment"}}}
     text = job.model_dump_json(exclude_defaults=True, exclude=client_only)
     return text.replace("$", r"\u0024").replace("{{", r"\u007b\u007b")
 

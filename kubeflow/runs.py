@@ -14,6 +14,8 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.2, 10.0
 """Seconds between polls, which grow from the first to the longest."""
 MAX_FAILED_POLLS = 30
 """How many polls in a row may fail before we stop following."""
+ENDED = ("SUCCEEDED", "FAILED", "CANCELED", "SKIPPED")
+"""The states of a run that is over."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def follow(client: Client, run_id: str, steps: list[str], on_change: Callable[[s
                 if seen.get(step) != state and state in ("RUNNING", "SUCCEEDED", "FAILED"):
                     on_change(step, state.lower())
             seen = states
-            if run.state in ("SUCCEEDED", "FAILED", "CANCELED", "SKIPPED"):
+            if run.state in ENDED:
                 return _outcome(run, states)
         time.sleep(pause)
         pause = min(pause * 1.5, LONGEST_PAUSE)

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import cron
 from .client import Client
+from .runs import ENDED
 
 DESCRIPTION_PREFIX = "Made by textmill"
 """Starts the description of our recurring runs. No others are listed or touched."""
@@ -22,6 +23,7 @@ class Schedule:
     enabled: bool
     id: str
     description: str
+    experiment_id: str
 
 
 def find(client: Client, name: str | None = None) -> list[Schedule]:
@@ -42,14 +44,16 @@ def put(client: Client, pipeline: Path, line: str) -> tuple[str, Schedule]:
     wanted = repr([pipeline.read_bytes(), line, settings.experiment, settings.service_account])
     description = f"{DESCRIPTION_PREFIX} ({hashlib.sha256(wanted.encode()).hexdigest()[:12]})"
     old = find(client, settings.name)
-    if len(old) == 1 and old[0].enabled and old[0].description == description:
-        return "unchanged", old[0]
+    enabled = [schedule for schedule in old if schedule.enabled]
+    if [schedule.description for schedule in enabled] == [description]:
+        _delete_idle(client, [schedule for schedule in old if not schedule.enabled])
+        return "unchanged", enabled[0]
 
     # The API cannot edit a recurring run. The old one pauses, so that both never fire, and resumes if this fails.
     experiment = client.experiment_id()
     paused = []
     try:
-        for schedule in (schedule for schedule in old if schedule.enabled):
+        for schedule in enabled:
             client.disable_recurring_run(schedule.id)
             paused.append(schedule)
         created = client.create_recurring_run(
@@ -66,18 +70,41 @@ def put(client: Client, pipeline: Path, line: str) -> tuple[str, Schedule]:
         for schedule in paused:
             client.enable_recurring_run(schedule.id)
         raise
-    for schedule in old:
-        client.delete_recurring_run(schedule.id)
-    new = Schedule(created.display_name, cron.from_kubeflow(line), True, created.recurring_run_id, description)
+    _delete_idle(client, old)
+    new = Schedule(
+        created.display_name, cron.from_kubeflow(line), True, created.recurring_run_id, description, experiment
+    )
     return "updated" if old else "created", new
 
 
-def remove(client: Client, name: str) -> list[Schedule]:
-    """Delete the schedules with this name, and return them."""
+def remove(client: Client, name: str) -> tuple[str, list[Schedule]]:
+    """Delete the schedules with this name. Returns `removed` with them, or `paused` with those that must stay."""
     found = find(client, name)
     for schedule in found:
-        client.delete_recurring_run(schedule.id)
-    return found
+        if schedule.enabled:
+            client.disable_recurring_run(schedule.id)
+    busy = _delete_idle(client, found)
+    return ("paused", [replace(schedule, enabled=False) for schedule in busy]) if busy else ("removed", found)
+
+
+def _delete_idle(client: Client, paused: list[Schedule]) -> list[Schedule]:
+    """Delete paused schedules, but not one whose run the server would stop. Those are returned, for a later call."""
+    busy = [schedule for schedule in paused if not client.version.spares_runs and _is_running(client, schedule)]
+    for schedule in paused:
+        if schedule not in busy:
+            client.delete_schedule(schedule.id)
+    return busy
+
+
+def _is_running(client: Client, schedule: Schedule) -> bool:
+    """Whether its latest run is under way. It has only one at a time."""
+    page_token = ""
+    while True:
+        page = client.list_runs(page_token, PAGE_SIZE, "created_at desc", schedule.experiment_id)
+        if own := [run for run in page.runs or [] if run.recurring_run_id == schedule.id]:
+            return own[0].state not in ENDED
+        if not (page_token := page.next_page_token):
+            return False
 
 
 def _our_schedules(client: Client) -> Iterator[Schedule]:
@@ -90,7 +117,12 @@ def _our_schedules(client: Client) -> Iterator[Schedule]:
                 line = run.trigger.cron_schedule.cron if run.trigger and run.trigger.cron_schedule else ""
                 enabled = run.status == "ENABLED"
                 yield Schedule(
-                    run.display_name, cron.from_kubeflow(line), enabled, run.recurring_run_id, run.description
+                    run.display_name,
+                    cron.from_kubeflow(line),
+                    enabled,
+                    run.recurring_run_id,
+                    run.description,
+                    run.experiment_id,
                 )
         if not (page_token := page.next_page_token):
             return

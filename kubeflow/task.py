@@ -3,12 +3,14 @@
 import contextlib
 import re
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from ..config.errors import InputError
+from ..config.errors import InputError, PipelineError
 from ..config.job import Job
 from ..formats import durable
 from ..pipeline import preflight
@@ -17,22 +19,30 @@ from ..pipeline.runner.local import Listener, run_steps
 from ..pipeline.workspace import lease
 from ..pipeline.workspace.layout import Workspace
 from . import checks
+from .server_version import OLDEST
 
 LAST_STEP = "pusher"
 RETRY_SECONDS = 180
 """How long a failed pod keeps the workspace for its retry."""
+PAUSE_SECONDS = 20
+"""Between two attempts at a step, so that a fault of the storage may pass."""
 
 
-class RunEnding(BaseModel):
-    """How a run ended, if it has. It is stored beside the run's log, for the later tasks to read."""
+class RunState(BaseModel):
+    """How far a run has got. It is stored beside the run's log, for the later tasks to read."""
 
     problem: str | None = None
     """The message of the bad input that stopped the run."""
     result: Result | None = None
+    attempts: dict[str, int] = {}
+    """How often each step has been started, in any pod."""
 
     @property
     def is_over(self) -> bool:
         return bool(self.problem or self.result)
+
+    def write(self, file: Path) -> None:
+        durable.write_text(file, self.model_dump_json(exclude_unset=True))
 
 
 def run_task(job: Job, run_id: str, step: str, listener: Listener | None = None) -> Result | None:
@@ -42,21 +52,21 @@ def run_task(job: Job, run_id: str, step: str, listener: Listener | None = None)
     then fails with the message.
     """
     if not re.fullmatch(r"\w[\w-]*", run_id):
-        raise InputError(f"Kubeflow gave {run_id!r} as the run's id. textmill needs a newer Kubeflow Pipelines 2.")
+        raise InputError(f"Kubeflow gave {run_id!r} as the run's id. Upgrade Kubeflow Pipelines to {OLDEST} or later.")
     if step == checks.PATHS:
         _start(job, run_id)
         return None
     workspace = Workspace.open(job.out)
-    ending_file = workspace.logs / f"{run_id}.json"
-    ending = RunEnding.model_validate_json(ending_file.read_bytes()) if ending_file.exists() else RunEnding()
+    state_file = workspace.logs / f"{run_id}.json"
+    state = RunState.model_validate_json(state_file.read_bytes()) if state_file.exists() else RunState()
     if step in (checks.DATA, checks.VERDICT):
-        if ending.problem or not ending.result:
-            raise InputError(ending.problem or f"The run {run_id} has not finished its steps.")
-    elif not ending.is_over:
-        ending = _run_step(job, run_id, step, listener, ending_file)
-    if ending.problem and listener:
-        listener({"kind": "log", "line": f"Stopped by bad input, so check-data will fail: {ending.problem}"})
-    return ending.result
+        if state.problem or not state.result:
+            raise InputError(state.problem or f"The run {run_id} has not finished its steps.")
+    elif not state.is_over:
+        state = _run_step(job, run_id, step, listener, state, state_file)
+    if state.problem and listener:
+        listener({"kind": "log", "line": f"Stopped by bad input, so check-data will fail: {state.problem}"})
+    return state.result
 
 
 def _start(job: Job, run_id: str) -> None:
@@ -68,7 +78,9 @@ def _start(job: Job, run_id: str) -> None:
         lease.grant(workspace.lease, run_id, job.settings.kubeflow.lease_minutes * 60)
 
 
-def _run_step(job: Job, run_id: str, step: str, listener: Listener | None, ending_file: Path) -> RunEnding:
+def _run_step(
+    job: Job, run_id: str, step: str, listener: Listener | None, state: RunState, state_file: Path
+) -> RunState:
     """Run one step under the run's lease. Then keep the lease for the next pod, or end it if the run is over."""
     workspace, seconds = Workspace(job.out), job.settings.kubeflow.lease_minutes * 60
     with workspace.lock(run_id) as lock:
@@ -80,16 +92,41 @@ def _run_step(job: Job, run_id: str, step: str, listener: Listener | None, endin
         seconds_to_keep = min(seconds, RETRY_SECONDS)  # stands only if the step fails
         try:
             with _renewing_lease(workspace.lease, run_id, seconds):
+                attempt = partial(run_steps, job, run_id, lock, listener, [step])
                 try:
-                    ending = RunEnding(result=run_steps(job, run_id, lock, listener, [step]))
+                    state.result = _with_retries(attempt, job, step, listener, state, state_file)
                 except InputError as error:
-                    ending = RunEnding(problem=error.message)
-            if ending.is_over:
-                durable.write_text(ending_file, ending.model_dump_json(exclude_unset=True))
-            seconds_to_keep = 0 if ending.is_over else seconds
+                    state.problem = error.message
+            state.write(state_file)
+            seconds_to_keep = 0 if state.is_over else seconds
         finally:
             lease.grant(workspace.lease, run_id, seconds_to_keep)
-    return ending
+    return state
+
+
+def _with_retries(
+    attempt: Callable[[], Result | None],
+    job: Job,
+    step: str,
+    listener: Listener | None,
+    state: RunState,
+    state_file: Path,
+) -> Result | None:
+    """Start a step again if it crashes, which by default some versions of Kubeflow do not.
+
+    Others do, so the attempts of all the step's pods count together. Each pod still makes one.
+    """
+    while True:
+        state.attempts = state.attempts | {step: state.attempts.get(step, 0) + 1}
+        state.write(state_file)
+        try:
+            return attempt()
+        except PipelineError as error:
+            if state.attempts[step] > job.settings.kubeflow.retries:
+                raise
+            if listener:
+                listener({"kind": "log", "line": f"{error}\nTrying {step} again in {PAUSE_SECONDS} s."})
+        time.sleep(PAUSE_SECONDS)
 
 
 @contextlib.contextmanager

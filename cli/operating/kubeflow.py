@@ -19,6 +19,7 @@ from ...config.job import Job
 from ...config.sections.kubeflow import LOCAL_IMAGE
 from ...config.settings import Settings
 from ...kubeflow import checks, cron, placement
+from ...kubeflow.server_version import ServerVersion
 from ...pipeline import make_job
 from .. import options
 from ..output import command, print_json, print_table, quiet_frameworks, say
@@ -95,7 +96,7 @@ def _verb(name: str) -> Callable[[Callable[..., None]], None]:
 
 
 @contextlib.contextmanager
-def _compiled(job: Job, verbose: bool) -> Iterator[tuple[Path, list[str]]]:
+def _compiled(job: Job, server: ServerVersion, verbose: bool) -> Iterator[tuple[Path, list[str]]]:
     """Compile the job into a temporary file. Gives the file, and the names of its steps."""
     settings = job.settings.kubeflow
     if settings.image == LOCAL_IMAGE:
@@ -107,7 +108,7 @@ def _compiled(job: Job, verbose: bool) -> Iterator[tuple[Path, list[str]]]:
             from ...kubeflow.compiler import write_pipeline
 
             file = Path(folder, "pipeline.yaml")
-            steps = write_pipeline(job, file)
+            steps = write_pipeline(job, file, server)
         yield file, steps
 
 
@@ -118,7 +119,8 @@ def compile_pipeline(
 ) -> None:
     """Write the pipeline as a file to upload."""
     job = arguments.job()
-    with _compiled(job, arguments.verbose) as (file, steps):
+    server = ServerVersion.parse(job.settings.kubeflow.server_version)
+    with _compiled(job, server, arguments.verbose) as (file, steps):
         shutil.copyfile(file, output)
     settings, parameters = job.settings.kubeflow, placement.parameters(job)
     if arguments.as_json:
@@ -134,7 +136,10 @@ def run(arguments: JobArguments) -> None:
     job = arguments.job()
     from ...kubeflow import client, runs
 
-    with client.connect(job.settings.kubeflow) as connection, _compiled(job, arguments.verbose) as (file, steps):
+    with (
+        client.connect(job.settings.kubeflow) as connection,
+        _compiled(job, connection.version, arguments.verbose) as (file, steps),
+    ):
         run_id = runs.submit(connection, file)
         url = f"{job.settings.kubeflow.host}/#/runs/details/{run_id}"
         say(f"Following {url}\nThe run goes on if you stop this command.", stderr=True)
@@ -163,15 +168,17 @@ def schedule(
 
     with client.connect(settings.kubeflow) as connection:
         if job:
-            with _compiled(job, arguments.verbose) as (file, _):
+            with _compiled(job, connection.version, arguments.verbose) as (file, _):
                 action, made = schedules.put(connection, file, kubeflow_line)
             found = [made]
         elif remove:
-            action, found = "removed", schedules.remove(connection, remove)
+            action, found = schedules.remove(connection, remove)
             if not found:
                 raise InputError(f"No schedule is named {remove}. See: {command('kubeflow', 'schedule', '--list')}")
         else:
             action, found = "listed", schedules.find(connection)
+    if action == "paused":
+        say("Removing it would stop its run. It starts no more; remove it again when that run ends.", stderr=True)
     rows = [{key: getattr(one, key) for key in ("name", "cron", "enabled", "id")} for one in found]
     if arguments.as_json:
         print_json({"action": action, "schedules": rows})

@@ -19,6 +19,8 @@ class KubeflowSettings(Section):
     """Your profile's namespace, on a multi-user Kubeflow."""
     token: SecretStr | None = None
     """A bearer token for the API. By default, the environment variable TEXTMILL_KUBEFLOW_TOKEN."""
+    server_version: str | None = Field(None, pattern=r"^\d+\.\d+\.\d+$")
+    """Kubeflow Pipelines' version, such as `2.18.0`. By default `run` and `schedule` ask, and `compile` takes 2.5.0."""
     experiment: str = Field("textmill", min_length=1)
     """The experiment that runs are filed under."""
     name: Name | None = None

@@ -21,9 +21,10 @@ class Server:
     def __init__(self):
         self.experiments, self.runs, self.recurring, self.polls = [], [], {}, []
         self.refuses_schedules, self.most_enabled = False, 0
+        self.version, self.scheduled_runs, self.stopped_runs = "2.17.0", [], []
         self.app = app = flask.Flask("kubeflow")
         app.before_request(self.check_token)
-        app.get(f"{API}/healthz", endpoint="health")(lambda: {"multi_user": False})
+        app.get(f"{API}/healthz", endpoint="health")(lambda: {"multi_user": False, "tag_name": self.version})
         app.get(f"{API}/experiments", endpoint="experiments")(lambda: {"experiments": self.experiments})
         app.post(f"{API}/experiments")(self.create_experiment)
         app.post(f"{API}/runs")(self.create_run)
@@ -31,7 +32,8 @@ class Server:
         app.get(f"{API}/recurringruns")(self.list_recurring)
         app.post(f"{API}/recurringruns")(self.create_recurring)
         app.post(f"{API}/recurringruns/<key>:<action>")(self.switch)
-        app.delete(f"{API}/recurringruns/<key>", endpoint="delete")(lambda key: self.recurring.pop(key) and {})
+        app.delete(f"{API}/recurringruns/<key>")(self.delete_recurring)
+        app.get(f"{API}/runs")(self.list_runs)
 
     def check_token(self):
         given = flask.request.headers.get("Authorization")
@@ -59,6 +61,20 @@ class Server:
         twins = [one for one in self.recurring.values() if one["display_name"] == body["display_name"]]
         self.most_enabled = max(self.most_enabled, sum(one["status"] == "ENABLED" for one in twins))
         return self.recurring[key]
+
+    def list_runs(self):
+        assert flask.request.args["sort_by"] == "created_at desc"
+        start, newest_first = int(flask.request.args.get("page_token") or 0), self.scheduled_runs[::-1]
+        more = str(start + 2) if start + 2 < len(newest_first) else ""
+        return {"runs": newest_first[start : start + 2], "next_page_token": more}
+
+    def delete_recurring(self, key):
+        """Kubernetes deletes a schedule's workflows with it, unless a server from 2.16 on passes it the policy."""
+        del self.recurring[key]
+        if self.version not in ("2.16.0", "2.17.0") or flask.request.args.get("propagation_policy") != "ORPHAN":
+            own = [run for run in self.scheduled_runs if run["recurring_run_id"] == key]
+            self.stopped_runs += [run for run in own if run["state"] == "RUNNING"]
+        return {}
 
     def switch(self, key, action):
         self.recurring[key]["status"] = f"{action.upper()}D"
@@ -177,3 +193,43 @@ def test_a_schedule_is_created_updated_listed_and_removed(kubeflow, server):
     assert schedule("--remove", made["display_name"]) == ("removed", [("30 4 * * 0", True)])
     assert kubeflow("schedule", "--remove", "theirs-3").status == 2
     assert len(server.recurring) == 24
+
+
+@pytest.mark.parametrize(("version", "must_wait"), [("2.16.0", False), ("2.15.2", True), ("unknown", True)])
+def test_changing_or_removing_a_schedule_never_stops_its_run(kubeflow, server, version, must_wait):
+    def schedule(*arguments):
+        """The action, after which a run of the newest schedule starts, and then some other runs."""
+        answer = json.loads(kubeflow("schedule", *arguments).out)
+        started = [(answer["schedules"][0]["id"], "SUCCEEDED"), (answer["schedules"][0]["id"], "RUNNING")]
+        others = [("another", "SUCCEEDED")] * 3
+        server.scheduled_runs += [{"recurring_run_id": key, "state": state} for key, state in started + others]
+        return answer["action"], answer["schedules"][0]["name"]
+
+    server.version = version
+    schedule("a.csv", "--out", "ws", "--cron", "@daily")
+    action, name = schedule("a.csv", "--out", "ws", "--cron", "@hourly")
+    assert (action, len(server.recurring), server.most_enabled) == ("updated", 1 + must_wait, 1)
+    assert schedule("--remove", name)[0] == ("paused" if must_wait else "removed")
+    assert [one["status"] for one in server.recurring.values()] == ["DISABLED"] * 2 * must_wait
+
+    for run in server.scheduled_runs:
+        run["state"] = "SUCCEEDED"
+    assert kubeflow("schedule", "--remove", name).status == (0 if must_wait else 2)
+    assert (server.recurring, server.stopped_runs) == ({}, [])
+
+
+@pytest.mark.parametrize(
+    ("version", "given", "policy"),
+    [("2.17.0", "null", None), ("2.18.0", "null", "POLICY_ALWAYS"), ("unknown", "2.20.1", "POLICY_ALWAYS")],
+)
+def test_only_a_server_that_knows_retry_policies_is_sent_one(kubeflow, server, version, given, policy):
+    server.version, server.polls = version, [poll("SUCCEEDED")]
+    assert kubeflow("run", "a.csv", "--out", "ws", "--set", f"kubeflow.server_version={given}").status == 0
+    tasks = server.runs[0]["pipeline_spec"]["pipeline_spec"]["root"]["dag"]["tasks"]
+    assert {task["retryPolicy"].get("policy") for task in tasks.values()} == {policy}
+
+
+def test_a_server_that_cannot_give_a_runs_id_is_refused_at_once(kubeflow, server):
+    server.version = "2.4.1"
+    ended = kubeflow("run", "a.csv", "--out", "ws")
+    assert (ended.status, server.runs, "Upgrade it to 2.5 or later" in ended.err) == (2, [], True)

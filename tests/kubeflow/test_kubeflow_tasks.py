@@ -5,7 +5,9 @@ import time
 
 import pytest
 
-from textmill.config.errors import InputError
+from textmill.config.errors import InputError, PipelineError
+from textmill.kubeflow import checks, task
+from textmill.pipeline import make_job
 from textmill.pipeline.workspace.layout import Workspace
 from waiting import wait_until
 
@@ -110,3 +112,25 @@ def test_a_dead_run_gives_way_and_cannot_come_back(compile_for, volume, pipeline
     lease.write_text(json.dumps({"run_id": later.id, "until": time.time() - 1}))
     assert dead.task("pusher") == 2
     assert "while this run was stalled" in dead.logs["pusher"]
+
+
+def test_a_crash_is_retried_in_the_pod_and_the_attempts_of_all_pods_count_together(volume, monkeypatch):
+    job, crashes_left, attempts = make_job("train", volume / "ws", data=volume / "reviews.csv"), {}, []
+
+    def run_steps(job, run_id, lock, listener, steps):
+        attempts.extend(steps)
+        crashes_left[steps[0]] -= 1
+        if crashes_left[steps[0]] >= 0:
+            raise PipelineError("The store is down.", volume / "log")
+
+    monkeypatch.setattr(task, "run_steps", run_steps)
+    monkeypatch.setattr(task, "PAUSE_SECONDS", 0)
+    crashes_left.update(text_ingest=2, transform=4)
+    task.run_task(job, "run", checks.PATHS)
+    task.run_task(job, "run", "text_ingest")
+    assert attempts.count("text_ingest") == 3
+    for so_far in (3, 4):  # a pod that Kubeflow starts after those still makes one attempt
+        with pytest.raises(PipelineError, match="The store is down"):
+            task.run_task(job, "run", "transform")
+        assert attempts.count("transform") == so_far
+    task.run_task(job, "run", "transform")

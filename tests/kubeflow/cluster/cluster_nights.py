@@ -1,8 +1,11 @@
-"""One compiled pipeline on four nights, each task in its own process."""
+"""The longer stories of a compiled pipeline, each task in its own process."""
+
+import psutil
 
 from textmill.pipeline.workspace.history import History
 from textmill.pipeline.workspace.layout import Workspace
 from textmill.serving.store import Store
+from waiting import wait_until
 
 WORK = ("text_ingest", "transform", "classifier_trainer")
 
@@ -28,3 +31,18 @@ def test_nights_reuse_retrain_and_refuse(textmill, pipeline_run, write_reviews, 
     assert (refused.scores["blessed"], refused.scores["served_version"]) == (0, 2)
     assert refused.verdict.startswith("# Refused")
     assert "Refused by the gate" in refused.logs["check-verdict"]
+
+
+def test_a_step_whose_process_is_killed_is_tried_again_in_its_pod(textmill, pipeline_run, write_reviews, tmp_path):
+    data, workspace = write_reviews(tmp_path / "volume" / "reviews.csv", 600), Workspace(tmp_path / "volume" / "ws")
+    assert textmill("kubeflow", "compile", data, "--out", workspace.root, "--model", "ngram").status == 0
+    run = pipeline_run(tmp_path / "pipeline.yaml")
+    assert run.run(run.order[:2]) is None, run.logs
+    with run.start("transform", cold=True) as pod:
+        wait_until(lambda: list(workspace.artifacts.glob("transform/*/*/plan.json")), "the step to be under way")
+        (step,) = psutil.Process(pod.pid).children()
+        step.kill()  # as the system does when memory runs out
+        log = pod.communicate()[0]
+    assert pod.returncode == 0 and "Trying transform again" in log, log
+    assert run.run(run.order[3:]) is None, run.logs
+    assert run.verdict.startswith("# Published")
