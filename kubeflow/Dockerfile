@@ -1,7 +1,8 @@
 # From the checkout's root:
-#   docker build -f kubeflow/Dockerfile -t IMAGE .                          for CPUs
-#   docker build -f kubeflow/Dockerfile -t IMAGE --build-arg GPU=1 .        with CUDA's libraries
-#   docker build -f kubeflow/Dockerfile -t IMAGE --target beam-worker .     for Flink, Spark and Dataflow
+#   docker build -f kubeflow/Dockerfile -t IMAGE .                           for CPUs
+#   docker build -f kubeflow/Dockerfile -t IMAGE --build-arg GPU=1 .         with CUDA's libraries
+#   docker build -f kubeflow/Dockerfile -t IMAGE --target beam-worker .      for Flink and Spark
+#   docker build -f kubeflow/Dockerfile -t IMAGE --target dataflow-worker .  for Dataflow
 
 # TFX's wheels are for x86-64 and need glibc 2.39, which Debian has from version 13.
 # The full image has the C++ compiler for pyfarmhash, which has no wheel.
@@ -29,6 +30,10 @@ FROM installed AS beam-worker
 COPY --from=apache/beam_python3.11_sdk:2.79.0 --chown=1000:1000 /opt/apache/beam /opt/apache/beam
 ENV RUN_PYTHON_SDK_IN_DEFAULT_ENVIRONMENT=1
 ENTRYPOINT ["/opt/apache/beam/boot"]
+
+# Dataflow mounts folders that only root may write. Other workers stay user 1000, as they may write to the workspace.
+FROM beam-worker AS dataflow-worker
+USER 0:0
 
 FROM installed AS pipeline
 CMD ["textmill", "--help"]

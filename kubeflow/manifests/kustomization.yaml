@@ -2,6 +2,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - volume.yaml
+  - volume-owner.yaml
   - serving.yaml
   - toolbox.yaml
 images:

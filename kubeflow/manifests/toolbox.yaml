@@ -19,7 +19,7 @@ spec:
         runAsNonRoot: true
         runAsUser: 1000
         runAsGroup: 1000
-        fsGroup: 1000  # makes a new volume writable for the pipeline's pods too
+        fsGroup: 1000  # some drivers apply it; for the others there is volume-owner.yaml
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       containers:

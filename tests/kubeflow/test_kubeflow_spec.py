@@ -1,6 +1,7 @@
 """What `textmill kubeflow compile` writes, and the files beside it in kubeflow/."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -74,6 +75,7 @@ def test_settings_reach_the_pods_and_the_token_does_not(textmill, pipeline_run, 
     assert run.tasks["classifier-trainer"]["retryPolicy"]["maxRetryCount"] == 4
     assert (pod["pvcMount"][0]["constant"], pod["imagePullSecret"][0]["secretName"]) == ("texts", "pull")
     assert pod["secretAsEnv"][0]["keyToEnv"] == [{"envVar": "KEY", "secretKey": "key"}]
+    assert "optional" not in pod["secretAsEnv"][0]
 
 
 @pytest.mark.parametrize(
@@ -139,6 +141,27 @@ def test_the_image_gets_every_folder_and_the_locked_beam():
     assert {f"{folder}/**/*.py" for folder in folders} <= set(allowed)
     (beam,) = re.findall(r"^apache-beam==(\S+)", (root / "requirements.lock").read_text(), re.MULTILINE)
     assert f"_sdk:{beam} " in (FOLDER / "Dockerfile").read_text()
+
+
+def test_only_dataflows_workers_run_as_root():
+    users = {}
+    for stage in (FOLDER / "Dockerfile").read_text().split("\nFROM ")[1:]:
+        *_, base, _, name = stage.partition("\n")[0].split()
+        users[name] = [users.get(base, "0:0"), *re.findall(r"^USER (\S+)", stage, re.MULTILINE)][-1]
+    assert [users[name] for name in ("pipeline", "beam-worker", "dataflow-worker")] == ["1000:1000", "1000:1000", "0:0"]
+
+
+@pytest.mark.parametrize(
+    ("found", "is_changed"), [("0:755", True), ("0:2775", True), ("0:777", False), ("1000:700", False)]
+)
+def test_a_volume_is_given_to_the_pods_user_unless_that_can_write_there(tmp_path, found, is_changed):
+    for name, script in (("stat", f"echo {found}"), ("chown", 'echo "$@"')):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    job = yaml.safe_load((FOLDER / "manifests/volume-owner.yaml").read_text())
+    (container,) = job["spec"]["template"]["spec"]["containers"]
+    said = subprocess.check_output(container["command"], cwd=tmp_path, env={"PATH": f"{tmp_path}:{os.defpath}"})
+    assert said == (b"1000:1000 .\n" if is_changed else b"")
 
 
 @pytest.mark.skipif(not shutil.which("kubectl"), reason="needs kubectl, which conda-forge has as kubernetes-client")
