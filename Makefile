@@ -17,7 +17,7 @@ test-upgrade: setup
 	$(BIN)/pytest -m upgrade tests/pipeline/workspace/test_old_workspace.py
 
 # Beam and Flink listen on every interface, so these tests get a network of their own, and their processes end with it.
-test-cluster: setup .venv/flink/fetched
+test-cluster: setup .venv/flink/fetched .venv/kubernetes/installed .venv/older/installed
 	unshare --map-root-user --net --pid --fork --kill-child --mount-proc sh -c \
 		'ip link set lo up && $(BIN)/pytest -o python_files="cluster_*.py" tests/kubeflow/cluster $(ARGS)'
 
@@ -58,6 +58,17 @@ lock: .venv/pyvenv.cfg
 .venv/installed: .venv/pyvenv.cfg requirements.lock setup.py
 	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock \
 		--editable '.[dev,kubeflow]'
+	touch $@
+
+.venv/kubernetes/installed: | .venv/pyvenv.cfg
+	rm -rf $(@D)
+	$(UV) run --quiet --no-project --python .venv/tools/bin/python --with py-rattler \
+		python scripts/from-conda-forge $(@D) kubernetes-server=1.34 kubernetes-client=1.34 etcd
+	touch $@
+
+.venv/older/installed: tests/kubeflow/cluster/older-libraries.txt | .venv/pyvenv.cfg
+	$(UV) venv --quiet --clear --python $(BIN)/python $(@D)
+	$(UV) pip install --quiet --python $(@D)/bin/python --requirement $<
 	touch $@
 
 .venv/flink/fetched: tests/kubeflow/cluster/pom.xml

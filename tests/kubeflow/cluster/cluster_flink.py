@@ -5,7 +5,6 @@ import json
 import os
 import shlex
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +15,7 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from textmill import pipeline
+from textmill.components.ingest import passes
 from tiny_encoders import reviews_with_rare_words, write_checkpoint
 from waiting import wait_until
 
@@ -30,11 +30,8 @@ pytestmark = pytest.mark.timeout(1800)
 
 
 @pytest.fixture(scope="module")
-def flink(tmp_path_factory):
+def flink(own_network, tmp_path_factory):
     """Its log, once the job server answers."""
-    assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == [], (
-        "make test-cluster"
-    )
     folder = tmp_path_factory.mktemp("flink")
     java = ["java", "-Xmx3g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", f"-Djava.io.tmpdir={folder}"]
     java += [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED]
@@ -94,7 +91,8 @@ def flink_jobs(log):
 
 
 def test_a_shared_workspace(flink, on_flink, write_reviews, assert_same_runs):
-    write_reviews(Path("reviews.csv"), 1500)
+    reviews = pd.read_csv(write_reviews(Path("reviews.csv"), 1500))
+    reviews.assign(padding="-" * (passes.TASK_BYTES // 500)).to_csv("reviews.csv", index=False)  # for several workers
     before = flink_jobs(flink)
     result = pipeline.train("reviews.csv", "ws", model="ngram", settings={"runtime.beam_args": on_flink})
     assert result.outcome == "published"
