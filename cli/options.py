@@ -6,12 +6,14 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..config.settings import Settings, parse_overrides
+from ..formats.records.manifest import Kind
 from ..models.classifiers.networks.registry import model_names
 from ..pipeline.settings import read_settings
 
 Out = Annotated[Path, Option("--out", metavar="DIR", help="The workspace, which keeps models and reusable steps.")]
 WorkspaceDir = Annotated[Path, Argument(metavar="DIR", help="The folder that was given to --out.")]
 ModelDir = Annotated[Path, Argument(metavar="DIR", help="A workspace, or one version's folder.")]
+WhichModel = Annotated[Kind | None, Option(help="Which model.", show_default="the classifier, if there is one")]
 Traffic = Annotated[str, Argument(help="Texts without labels: a table, a file of one text a line, or - for stdin.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Verbose = Annotated[bool, Option("--verbose", help="Show the frameworks' logs and any traceback.")]
@@ -45,6 +47,12 @@ Vectors = Annotated[str | None, Option(metavar="FILE|WORKSPACE|word2vec", help="
 Corpus = Annotated[str | None, Option(metavar="PATH", help="Raw text for --vectors word2vec to learn from.")]
 Unlabelled = Annotated[
     str | None, Option("--unlabelled", "--unlabeled", metavar="SOURCE", help="Texts without labels to learn from too.")
+]
+StartFrom = Annotated[
+    str | None,
+    Option(
+        "--from", metavar="WORKSPACE", help="Train its served vectors further, in their own space. It may be --out."
+    ),
 ]
 Force = Annotated[bool, Option("--force", help="Publish despite the gate's reasons. It is recorded.")]
 NoPush = Annotated[bool, Option("--no-push", help="Only judge; publish nothing.")]

@@ -34,14 +34,16 @@ from ..config.hardware import usable_cpus
 from ..config.nodes import CorpusTransformConfig, NodeConfig, TextTransformConfig
 from ..formats import storage
 from ..formats.records.profile import DataProfile
+from ..formats.vectors.space import VectorSpace
 from ..models import cuda
 from ..models.encoders.stored import StoredEncoder
 from ..transforms import preprocessing
+from ..transforms.counting.corpus import NOTHING_KNOWN, Known
 from ..transforms.feature_graph import FeatureMaker
 from ..transforms.plan import FeaturePlan
 from ..transforms.pretrained.tokenizer import EncoderTokenizer
 from ..transforms.text_batch import LONGEST_TEXT_BYTES
-from .io.artifacts import Artifacts, read_table, split_files, text_batches
+from .io.artifacts import Artifacts, export_folder, read_table, split_files, text_batches
 from .io.worker_store import WorkerStore, local_copy
 
 cuda.prepare()  # in a pipeline of the user's own, this step computes before the Trainer's code is imported
@@ -66,7 +68,9 @@ class CorpusExecutor(BaseBeamExecutor):
 
     def prepare(self, custom_config: str, inputs: Artifacts, graph: str) -> Preprocessing:
         config = CorpusTransformConfig.model_validate_json(custom_config)
-        return Preprocessing(functools.partial(preprocessing.for_corpus, config=config), pad_ids={})
+        earlier = VectorSpace.load(export_folder(inputs["earlier"][0])) if inputs.get("earlier") else None
+        known = Known(earlier.vectors.words, earlier.phrases) if earlier else NOTHING_KNOWN
+        return Preprocessing(functools.partial(preprocessing.for_corpus, config=config, known=known), pad_ids={})
 
     def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
         (examples,), (schema,) = input_dict["examples"], input_dict["schema"]
@@ -134,8 +138,15 @@ class TextExecutor(CorpusExecutor):
         return Preprocessing(functools.partial(preprocessing.for_classifier, plan=plan), plan.pad_ids)
 
 
+class WiderTransformSpec(TransformSpec):
+    INPUTS = TransformSpec.INPUTS | {name: ChannelParameter(Model, optional=True) for name in ("encoder", "earlier")}
+
+
 class CorpusTransform(Transform):
-    """Turns a corpus into word ids for word2vec. `custom_config` is a CorpusTransformConfig, or a dict of one."""
+    """Turns a corpus into word ids for word2vec. `custom_config` is a CorpusTransformConfig, or a dict of one.
+
+    Given an EarlierIngest's `earlier`, those vectors' words and phrases get ids too.
+    """
 
     EXECUTOR_SPEC = BeamExecutorSpec(CorpusExecutor)
     PREPROCESSING_FN = f"{preprocessing.__name__}.for_corpus"
@@ -147,6 +158,7 @@ class CorpusTransform(Transform):
         schema: BaseChannel,
         custom_config: NodeConfig | dict[str, Any],
         splits: Sequence[str] = (),
+        earlier: BaseChannel | None = None,
     ) -> None:
         super().__init__(
             examples=examples,
@@ -157,10 +169,8 @@ class CorpusTransform(Transform):
             disable_analyzer_cache=True,
             disable_statistics=True,
         )
-
-
-class TextTransformSpec(TransformSpec):
-    INPUTS = TransformSpec.INPUTS | {"encoder": ChannelParameter(Model, optional=True)}
+        if earlier:
+            self.spec = WiderTransformSpec(**self.inputs, earlier=earlier, **self.exec_properties, **self.outputs)
 
 
 class TextTransform(CorpusTransform):
@@ -183,7 +193,7 @@ class TextTransform(CorpusTransform):
     ) -> None:
         super().__init__(examples, schema, custom_config, splits)
         if encoder:
-            self.spec = TextTransformSpec(**self.inputs, encoder=encoder, **self.exec_properties, **self.outputs)
+            self.spec = WiderTransformSpec(**self.inputs, encoder=encoder, **self.exec_properties, **self.outputs)
 
 
 def _encoder_tokenizer(encoder: Artifact, config: TextTransformConfig) -> EncoderTokenizer:

@@ -22,6 +22,8 @@ class Job(Section):
     """A file, a workspace, or `word2vec` to train them."""
     corpus: str | None = None
     unlabelled: str | None = None
+    start_from: str | None = None
+    """For `embed`: the workspace or the version whose vectors it trains further."""
     force: bool = False
     push: bool = True
     settings: Settings = Settings()
@@ -44,7 +46,6 @@ class Job(Section):
     @property
     def sources(self) -> dict[str, str]:
         """The paths and addresses that the job reads, by the name of their field."""
-        named = {
-            name: getattr(self, name) for name in ("data", "test", "validation", "corpus", "vectors", "unlabelled")
-        }
+        fields = ("data", "test", "validation", "corpus", "vectors", "unlabelled", "start_from")
+        named = {name: getattr(self, name) for name in fields}
         return {name: path for name, path in named.items() if path and (name, path) != ("vectors", WORD2VEC)}

@@ -31,6 +31,9 @@ class CorpusTransformConfig(NodeConfig):
 
     lowercase: bool
     min_count: int
+    pretokenized: bool = False
+    phrase_threshold: float | None = None
+    """None joins no words."""
 
 
 class TextTransformConfig(NodeConfig):
@@ -86,3 +89,4 @@ class Word2VecTrainerConfig(TrainerConfig):
 
     word2vec: Word2VecSettings
     lowercase: bool
+    pretokenized: bool = False

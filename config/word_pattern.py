@@ -9,3 +9,6 @@ SIGN = r"[^\p{L}\p{M}\p{N}\s]"
 
 STANDS_ALONE = rf"{CLITIC}|(?:{SIGN}|[{UNSPACED_SCRIPTS}])\p{{M}}*"
 """A token even with no space around it. Every other token is a run of what lies between these and spaces."""
+
+PHRASE_JOINER = "_"
+"""Between the two words of a phrase, in the word that stands for it."""

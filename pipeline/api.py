@@ -54,13 +54,15 @@ def embed(
     corpus: Source,
     out: PathLike,
     *,
+    start_from: PathLike | None = None,
     settings: SettingsLike = None,
     force: bool = False,
     push: bool = True,
     listener: Listener | None = None,
 ) -> Result:
-    """Train word vectors and publish them if the gate agrees."""
-    return run_job(make_job("embed", out, settings, force=force, push=push, data=corpus), listener)
+    """Train word vectors and publish them if the gate agrees. `start_from` is a workspace or a version to continue."""
+    job = make_job("embed", out, settings, force=force, push=push, data=corpus, start_from=start_from)
+    return run_job(job, listener)
 
 
 def make_job(
@@ -76,7 +78,8 @@ def make_job(
 ) -> Job:
     """Check the settings and describe a run, without starting it.
 
-    `sources` are `data` and, for `train`, any of `test`, `validation`, `vectors`, `corpus` and `unlabelled`.
+    `sources` are `data`; for `train`, any of `test`, `validation`, `vectors`, `corpus` and `unlabelled`;
+    and for `embed`, `start_from`.
     """
     if isinstance(settings, Settings):
         settings = settings.model_dump()

@@ -17,6 +17,7 @@ from tfx.proto import trainer_pb2
 from tfx.types import BaseChannel
 
 from ..components.corpus_ingest import CorpusIngest
+from ..components.earlier_ingest import EarlierIngest
 from ..components.encode import Encode
 from ..components.encoder_ingest import EncoderIngest
 from ..components.evaluator import Evaluator
@@ -41,13 +42,16 @@ from ..config.nodes import (
 from ..config.secrets import expand_variables
 from ..config.sections.encoder import EncoderSettings
 from ..config.sections.word2vec import GATE_KEYS
+from ..formats.records.digests import model_digest
 from ..formats.records.manifest import ClassifierManifest
 from ..formats.sources import fingerprint
+from ..formats.vectors.subwords import subword_files
 from ..models.classifiers.networks.registry import features_read_by
 from ..models.encoders.sources import AUTO, folder_digest, local_folder
 from ..serving.store import Store
 from .beam_options import beam_options, names_runner, seen_from_anywhere, with_variables, worker_store_options
 from .code_digest import code_digest
+from .continuing import corpus_digest, starting_version, with_inherited_settings
 from .preflight import vector_file
 from .workspace.history import PIPELINE_NAME
 from .workspace.layout import Workspace
@@ -111,7 +115,11 @@ class _Graph:
             self._declare_train()
 
     def _declare_embed(self) -> None:
-        model = self._word2vec(self._corpus_ingest(self.job.data))
+        if self._will_run("corpus_transform") or self._will_run("word2vec_trainer"):
+            self.settings = with_inherited_settings(self.job).settings
+        corpus = self._corpus_ingest(self.job.data)
+        earlier = self._earlier_ingest(self.job.start_from) if self.job.start_from else None
+        model = self._word2vec(corpus, earlier)
         settings = self.settings.word2vec.model_dump_json()
         self._gate(model, VectorEvaluator(model=model, settings=settings, **self.this_run))
 
@@ -158,6 +166,17 @@ class _Graph:
         )
         return self._add_reusable(name, ingest)
 
+    def _earlier_ingest(self, start_from: str) -> BaseChannel:
+        version, corpus, contents = Path(start_from), "", ""
+        if self._will_run("earlier_ingest"):
+            reading = self.settings.data.model_dump_json(exclude=LABELLED_DATA_KEYS, exclude_defaults=True)
+            corpus = corpus_digest(fingerprint(self.job.data), reading)
+            version = starting_version(start_from, corpus)
+            contents = model_digest(version)
+        code = code_digest("components.earlier_ingest")
+        ingest = EarlierIngest(path=str(version), corpus_digest=corpus, fingerprint=f"{code} {contents}")
+        return self._add_reusable("earlier_ingest", ingest)["earlier"]
+
     def _vector_ingest(self, vectors: str, transform_graph: BaseChannel) -> BaseChannel:
         path = vector_file(vectors) if self._will_run("vector_ingest") else vectors
         ingest = VectorIngest(
@@ -165,7 +184,8 @@ class _Graph:
             path=path,
             settings=self.settings.vectors.model_dump_json(),
             lowercase=self.settings.text.lowercase,
-            fingerprint=self._fingerprint("vector_ingest", path),
+            pretokenized=self.settings.text.pretokenized,
+            fingerprint=self._fingerprint("vector_ingest", path, *subword_files(path)),
         )
         return self._add_reusable("vector_ingest", ingest)["vectors"]
 
@@ -223,20 +243,26 @@ class _Graph:
             **self._trainer_runtime(),
         )
 
-    def _word2vec(self, corpus: Outputs) -> BaseChannel:
-        word2vec, lowercase = self.settings.word2vec, self.settings.text.lowercase
+    def _word2vec(self, corpus: Outputs, earlier: BaseChannel | None = None) -> BaseChannel:
+        word2vec = self.settings.word2vec
+        if self.job.verb == "train":  # a classifier reads single words
+            word2vec = word2vec.model_copy(update={"phrases": False})
+        splitting = self.settings.text.model_dump(include={"lowercase", "pretokenized"})
         transform_config = CorpusTransformConfig(
-            lowercase=lowercase, min_count=word2vec.min_count, code=code_digest("components.transform")
+            min_count=word2vec.min_count,
+            phrase_threshold=word2vec.phrase_threshold if word2vec.phrases else None,
+            code=code_digest("components.transform"),
+            **splitting,
         )
-        transform = CorpusTransform(corpus["examples"], corpus["schema"], transform_config)
+        transform = CorpusTransform(corpus["examples"], corpus["schema"], transform_config, earlier=earlier)
         word_ids = self._add_reusable("corpus_transform", transform)
         config = Word2VecTrainerConfig(
             word2vec=word2vec.model_dump(exclude=GATE_KEYS),
-            lowercase=lowercase,
             code=code_digest("components.word2vec_trainer"),
+            **splitting,
             **self._trainer_runtime(),
         )
-        return self._trainer("word2vec_trainer", word_ids, config)
+        return self._trainer("word2vec_trainer", word_ids, config, earlier)
 
     def _trainer(
         self,

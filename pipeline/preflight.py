@@ -14,6 +14,7 @@ from ..formats.vectors.scores import read_word_tests
 from ..models.classifiers.networks.registry import features_read_by
 from ..models.encoders.sources import AUTO, check_name
 from ..serving.store import find_export
+from .continuing import with_inherited_settings
 from .workspace.layout import check_is_folder
 
 
@@ -24,6 +25,7 @@ def check(job: Job) -> None:
     if job.verb == "embed":
         check_corpus(job.data, job.settings.data)
         read_word_tests(job.settings.word2vec)
+        with_inherited_settings(job)  # raises if --from names no vectors, or ones that do not fit
     else:
         _check_training_sources(job)
         _check_own_model_exists(job.own_module)
@@ -36,6 +38,8 @@ def check_request(job: Job) -> None:
     check_is_folder(job.out)
     for address in filter(None, (*job.sources.values(), job.settings.runtime.artifact_root)):
         check_url(address)
+    if job.start_from and is_remote(job.start_from):
+        raise InputError("--from takes the folder of a workspace or of a version. Copy the version to a folder first.")
     if job.verb == "train":
         _check_model(job)
         _check_encoder(job)

@@ -1,5 +1,7 @@
 """Load and query what textmill has published."""
 
-from .classifier import Classifier, load
+from .classifier import Classifier
+from .embeddings import Embeddings
+from .loading import load
 
-__all__ = ["Classifier", "load"]
+__all__ = ["Classifier", "Embeddings", "load"]

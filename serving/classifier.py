@@ -2,9 +2,7 @@
 
 import functools
 import os
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -13,15 +11,11 @@ import numpy as np
 
 from ..config.errors import InputError
 from ..formats.in_memory import Texts, as_texts
-from ..formats.records.manifest import Manifest
-from .export import LoadedExport, batch_pool, batches_of, read_manifest
-from .store import find_export
+from ..formats.records.manifest import ClassifierManifest, Manifest
+from .export import LoadedExport, batch_pool, batches_of, in_utf8, read_manifest, streamed
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-STREAMED_SCORES = 2_000_000
-"""The most scores in one of the `Answers` that `answer_batches` gives."""
 
 
 @dataclass(frozen=True)
@@ -58,12 +52,18 @@ class Classifier:
 
     def __init__(self, export: str | os.PathLike[str]) -> None:
         self.manifest = classifier_manifest(Path(export))
+        self._folder = Path(export)
         self._export = LoadedExport(Path(export))
         self._pool = batch_pool()
 
     @property
     def labels(self) -> list[str]:
         return self.manifest.labels
+
+    @property
+    def is_pretokenized(self) -> bool:
+        """Whether it splits words only at white space."""
+        return ClassifierManifest.read(self._folder).settings.text.pretokenized
 
     def answer(self, texts: Texts) -> Answers:
         """Classify texts, and return the outputs as arrays."""
@@ -91,27 +91,7 @@ class Classifier:
 
         The model works on one batch while the caller handles the one before. With many labels, batches are cut smaller.
         """
-        most_rows = max(1, STREAMED_SCORES // len(self.labels))
-        pieces = (batch.slice(start, most_rows) for batch in batches for start in range(0, len(batch) or 1, most_rows))
-        started: deque[tuple[pa.RecordBatch, list[Future[Answers]]]] = deque()
-
-        def finish_oldest() -> tuple["pa.RecordBatch", Answers]:
-            rows, futures = started[0]
-            answers = Answers.joined([future.result() for future in futures])
-            started.popleft()
-            return rows, answers
-
-        try:
-            for rows in pieces:
-                texts = rows["text"].cast("binary").to_numpy(zero_copy_only=False)
-                started.append((rows, [self._pool.submit(self._answer_batch, batch) for batch in batches_of(texts)]))
-                if len(started) > 1:
-                    yield finish_oldest()
-            if started:
-                yield finish_oldest()
-        finally:
-            for future in (future for _, futures in started for future in futures):
-                future.cancel()  # else Ctrl-C would wait for a slow model to finish them
+        return streamed(batches, self._answer_batch, Answers.joined, self._pool, len(self.labels))
 
     def describe(self, answers: Answers, top: int | None = None) -> list[dict[str, Any]]:
         """A dict for each text. Its `scores` has every label in order or, given `top`, so many of the best."""
@@ -141,11 +121,6 @@ class Classifier:
         return Answers(scores, chosen, accepted)
 
 
-def load(path: str | os.PathLike[str]) -> Classifier:
-    """The classifier that a workspace serves, or the one in a version's folder."""
-    return Classifier(find_export(Path(path), "classifier"))
-
-
 def classifier_manifest(export: Path) -> Manifest:
     """The manifest of an export that must be a classifier's."""
     manifest = read_manifest(export)
@@ -157,12 +132,3 @@ def classifier_manifest(export: Path) -> Manifest:
 def rounded(scores: np.ndarray) -> np.ndarray:
     """Scores as float64, without the digits that float32 never had."""
     return scores.astype(float).round(7)
-
-
-def in_utf8(texts: Sequence[str]) -> list[bytes]:
-    """Encode texts, and say which one cannot be. A command's argument in another encoding is such a text."""
-    try:
-        return [text.encode() for text in texts]
-    except UnicodeEncodeError as error:
-        number = texts.index(error.object) + 1
-        raise InputError(f"Text {number} is not UTF-8. Put it in a file, and give --input and --encoding.") from None

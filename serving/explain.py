@@ -10,6 +10,7 @@ from ..config.word_pattern import STANDS_ALONE
 from .classifier import Classifier
 
 TOKEN = regex.compile(rf"{STANDS_ALONE}|(?:(?!{STANDS_ALONE})\S)+", regex.IGNORECASE)
+UNSPACED = regex.compile(r"\S+")
 
 MOST_CHARACTERS_ASKED = 4_000_000
 """The work grows with the square of the length, so in a long text several words are left out at a time."""
@@ -42,7 +43,7 @@ class Explanation:
 
 def explain(classifier: Classifier, text: str, label: str | None = None) -> Explanation:
     """Each word's effect on a label, by default the top one."""
-    spans = token_spans(text)
+    spans = token_spans(text, classifier.is_pretokenized)
     words_at_a_time = max(1, math.ceil(len(spans) * len(text) / MOST_CHARACTERS_ASKED))
     groups = (spans[first : first + words_at_a_time] for first in range(0, len(spans), words_at_a_time))
     spans = [(group[0][0], group[-1][1]) for group in groups]
@@ -59,9 +60,9 @@ def explain(classifier: Classifier, text: str, label: str | None = None) -> Expl
     return Explanation(classifier.labels[column], round(float(own[0]), 7), words)
 
 
-def token_spans(text: str) -> list[Span]:
+def token_spans(text: str, pretokenized: bool = False) -> list[Span]:
     """Where the word tokeniser's tokens start and end in the text as it was typed."""
-    return [match.span() for match in TOKEN.finditer(text.replace("’", "'"))]
+    return [match.span() for match in (UNSPACED if pretokenized else TOKEN).finditer(text.replace("’", "'"))]
 
 
 def _without(text: str, span: Span) -> str:

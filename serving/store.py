@@ -16,6 +16,7 @@ from ..config.errors import InputError
 from ..formats import durable
 from ..formats.records.manifest import EXTRA, Kind
 from ..formats.records.verdict import Memory
+from ..formats.records.versions import serving_folder, version_folders
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 RECORD = "record.json"
@@ -64,15 +65,14 @@ class Store:
 
     def __init__(self, workspace: Path, kind: Kind) -> None:
         self.workspace, self.kind = workspace, kind
-        self.folder = workspace / "serving" / kind
+        self.folder = serving_folder(workspace, kind)
         self._records = workspace / "records" / kind
         self._hold = self._records / "hold"
         self._draft = workspace / "serving" / f".{kind}.draft"  # outside the folder that the server polls
 
     def versions(self) -> list[Version]:
         """Oldest first."""
-        numbers = [int(path.name) for path in self.folder.glob("*") if path.name.isdecimal()]
-        return [self._version(number) for number in sorted(numbers)]
+        return [self._version(int(path.name)) for path in version_folders(self.folder)]
 
     def served(self) -> Version | None:
         """The highest version, which is the one that TF Serving answers from."""

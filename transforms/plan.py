@@ -52,7 +52,7 @@ class FeaturePlan(BaseModel):
         starts = [one[:usual_characters] for one in sample]
         tokenizer = TOKENIZERS[config.tokenizer].fit(starts, text)
 
-        texts = TextBatch(tf.constant(sample, tf.string), text.lowercase)
+        texts = TextBatch(tf.constant(sample, tf.string), text.lowercase, text.pretokenized)
         lengths = tokenizer.split(texts).row_lengths().numpy()
         long_enough = min(np.ceil(np.quantile(lengths, WHOLE_TEXTS_SHARE)), longest_usual(lengths))
         max_length = text.max_length or int(np.clip(long_enough, LEAST_MAX_LENGTH, MOST_MAX_LENGTH))

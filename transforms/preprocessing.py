@@ -3,29 +3,24 @@
 import tensorflow as tf
 
 from ..config.nodes import CorpusTransformConfig
+from .counting.corpus import NOTHING_KNOWN, Known, corpus_ids
 from .ngrams import ngram_features
 from .plan import FeaturePlan
 from .pretrained.tokenizer import ENCODER_IDS
 from .text_batch import TextBatch, cut_long_texts
-from .vocabulary import Limits, learn_ids
 
 Tensors = dict[str, tf.Tensor | tf.RaggedTensor]
 
 
-def for_corpus(inputs: Tensors, config: CorpusTransformConfig) -> Tensors:
-    """The `ids` [batch, None] of the words that are common enough, from 0 up. Nothing is cut or padded."""
-    texts = TextBatch(tf.reshape(inputs["text"], [-1]), config.lowercase)
-    keeps_every_word = config.min_count == 1
-    ids = learn_ids(texts.words, texts, "word", Limits(config.min_count, keep_private=keeps_every_word))
-    is_known = ids > 0
-    known_before = tf.pad(tf.cumsum(tf.cast(is_known, tf.int64)), [[1, 0]])  # [words + 1]
-    splits = tf.gather(known_before, texts.words.row_splits)
-    return {"ids": tf.RaggedTensor.from_row_splits(tf.boolean_mask(ids, is_known) - 1, splits, validate=False)}
+def for_corpus(inputs: Tensors, config: CorpusTransformConfig, known: Known = NOTHING_KNOWN) -> Tensors:
+    """The `ids` [batch, None], one for each word, as `corpus_ids` gives them. Nothing is cut or padded."""
+    texts = TextBatch(tf.reshape(inputs["text"], [-1]), config.lowercase, config.pretokenized)
+    return {"ids": texts.words.with_values(corpus_ids(texts, config, known))}
 
 
 def for_classifier(inputs: Tensors, plan: FeaturePlan) -> Tensors:
     """Each tokeniser's padded ids [batch, max_length], n-gram hashes [batch, None], and an encoder's ids likewise."""
-    texts = TextBatch(cut_long_texts(tf.reshape(inputs["text"], [-1])), plan.text.lowercase)
+    texts = TextBatch(cut_long_texts(tf.reshape(inputs["text"], [-1])), plan.text.lowercase, plan.text.pretokenized)
     padded = {
         name: tokenizer.encode(texts).to_tensor(tokenizer.pad_id, shape=[None, plan.max_length])
         for name, tokenizer in plan.tokenizers.items()

@@ -31,6 +31,7 @@ class TextBatch:
     raw: tf.Tensor
     """Strings [batch]."""
     lowercase: bool
+    pretokenized: bool = False
 
     @cached_property
     def tidy(self) -> tf.Tensor:
@@ -40,7 +41,7 @@ class TextBatch:
     @cached_property
     def words(self) -> tf.RaggedTensor:
         """Strings [batch, None]."""
-        return split_tidy_text(self.tidy)
+        return split_tidy_text(self.tidy, self.pretokenized)
 
     @cached_property
     def hashes(self) -> tf.Tensor:

@@ -26,7 +26,7 @@ class WordTokenizer(Tokenizer):
 
     @property
     def used_settings(self) -> set[str]:
-        return {"lowercase", *VOCABULARY_SETTINGS}
+        return {"lowercase", "pretokenized", *VOCABULARY_SETTINGS}
 
     def split(self, texts: TextBatch) -> tf.RaggedTensor:
         return texts.words

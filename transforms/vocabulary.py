@@ -31,7 +31,7 @@ class Vocabulary:
     """The tokens that have ids, from 1 up, and how often each occurs in the training texts."""
 
     tokens: list[str]
-    """In NFC, commonest first."""
+    """In NFC, commonest first. A corpus's phrases, and the words known before it, follow its own words."""
     counts: np.ndarray
     """[tokens]."""
     total: int

@@ -6,12 +6,13 @@ from ..config.word_pattern import STANDS_ALONE
 from .normalize import normalize
 
 
-def split_words(texts: tf.Tensor, lowercase: bool) -> tf.RaggedTensor:
+def split_words(texts: tf.Tensor, lowercase: bool, pretokenized: bool = False) -> tf.RaggedTensor:
     """Texts [batch] to tokens [batch, None] in NFD.
 
-    A token is a run of letters and digits, a single sign, or a single letter of a script that has no spaces.
+    A token is a run of letters and digits, a single sign, or a single letter of a script that has no spaces. In a
+    `pretokenized` text, it is whatever lies between two spaces.
     """
-    return split_tidy_text(tidy_text(texts, lowercase))
+    return split_tidy_text(tidy_text(texts, lowercase), pretokenized)
 
 
 def tidy_text(texts: tf.Tensor, lowercase: bool) -> tf.Tensor:
@@ -19,8 +20,8 @@ def tidy_text(texts: tf.Tensor, lowercase: bool) -> tf.Tensor:
     return tf.strings.regex_replace(normalize(texts, lowercase, tidy=True), "’", "'")
 
 
-def split_tidy_text(texts: tf.Tensor) -> tf.RaggedTensor:
-    return split_at_spaces(tf.strings.regex_replace(texts, STANDS_ALONE, r" \0 "))
+def split_tidy_text(texts: tf.Tensor, pretokenized: bool = False) -> tf.RaggedTensor:
+    return split_at_spaces(texts if pretokenized else tf.strings.regex_replace(texts, STANDS_ALONE, r" \0 "))
 
 
 def split_at_spaces(texts: tf.Tensor) -> tf.RaggedTensor:

@@ -30,6 +30,6 @@ def demo(out: options.Out = Path("textmill-demo"), verbose: options.Verbose = Fa
     run_and_report(make_job("train", out, data=table, vectors=out), as_json=False, verbose=verbose)
     say(f"\n$ {command('predict', out)} TEXT...", "bold")
     with quiet_frameworks(verbose):
-        answers = load(out).predict(TEXTS)
+        answers = load(out, "classifier").predict(TEXTS)
     rows = [(answer["label"], f"{answer['confidence']:.3f}", text) for answer, text in zip(answers, TEXTS, strict=True)]
     print_table(["label", "confidence", "text"], rows)

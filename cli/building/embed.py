@@ -12,6 +12,7 @@ from ..summary import run_and_report
 def embed(
     corpus: Annotated[str, Argument(help="Raw text: a file, a folder, a glob, a table or tfds:NAME.")],
     out: options.Out,
+    start_from: options.StartFrom = None,
     config: options.Config = None,
     assignments: options.Set = None,
     encoding: options.Encoding = None,
@@ -24,4 +25,5 @@ def embed(
 ) -> None:
     """Train word vectors, and publish them if they are fit to replace the served ones."""
     settings = options.settings_from(config, assignments, encoding, text_column, label_column)
-    run_and_report(make_job("embed", out, settings, force=force, push=not no_push, data=corpus), as_json, verbose)
+    job = make_job("embed", out, settings, force=force, push=not no_push, data=corpus, start_from=start_from)
+    run_and_report(job, as_json, verbose)

@@ -46,6 +46,7 @@ class JobArguments:
     vectors: options.Vectors = None
     corpus: options.Corpus = None
     unlabelled: options.Unlabelled = None
+    start_from: options.StartFrom = None
     config: options.Config = None
     assignments: options.Set = None
     encoding: options.Encoding = None
@@ -67,7 +68,15 @@ class JobArguments:
         given = [f"--{name}" for name, value in train_only.items() if value]
         if self.embed and given:
             raise InputError(f"--embed trains no classifier. Leave out {' and '.join(given)}.")
-        fields = {"data": self.data, "force": self.force, "push": not self.no_push, **train_only}
+        if self.start_from and not self.embed:
+            raise InputError("--from continues word vectors. Add --embed.")
+        fields = {
+            "data": self.data,
+            "start_from": self.start_from,
+            "force": self.force,
+            "push": not self.no_push,
+            **train_only,
+        }
         return placement.place(make_job("embed" if self.embed else "train", self.out, self.settings(), **fields))
 
 

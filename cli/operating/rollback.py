@@ -15,7 +15,7 @@ from ..output import command, print_json, say
 def rollback(
     folder: options.WorkspaceDir,
     version: Annotated[int | None, Argument(help="The version to restore.", show_default="the one before")] = None,
-    model: Annotated[Kind | None, Option(help="Which model.", show_default="the classifier, if there is one")] = None,
+    model: options.WhichModel = None,
     release: Annotated[bool, Option("--release", help="End the hold, so that runs publish again.")] = False,
     as_json: options.Json = False,
 ) -> None:

@@ -10,7 +10,18 @@ from ..output import command, describe_metrics, print_json, print_table, quiet_f
 if TYPE_CHECKING:
     from ...pipeline.workspace.history import Run
 
-REQUEST_FIELDS = ("data", "test", "validation", "vectors", "corpus", "unlabelled", "force", "push", "textmill_version")
+REQUEST_FIELDS = (
+    "data",
+    "test",
+    "validation",
+    "vectors",
+    "corpus",
+    "unlabelled",
+    "start_from",
+    "force",
+    "push",
+    "textmill_version",
+)
 EXPLAINED_RUNS = 5
 SHOWN_SCORES = 2
 

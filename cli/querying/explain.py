@@ -28,7 +28,7 @@ def explain(
     from ...serving import explain as explaining
 
     with quiet_frameworks(verbose):
-        classifier = load(folder)
+        classifier = load(folder, "classifier")
         if label is not None and label not in classifier.labels:
             raise InputError(f"The model has no label {label!r}. It has {', '.join(classifier.labels[:30])}.")
         found = explaining.explain(classifier, text, label)

@@ -12,8 +12,8 @@ from ...config.sections.word2vec import Word2VecSettings
 from ...formats.records.manifest import EXTRA, EmbeddingsManifest, EmbeddingsTraining
 from ...formats.records.verdict import Verdict
 from ...formats.vectors import WordVectors
-from ...formats.vectors.scores import Similarities, WordTest, known_items, read_word_tests
-from ...formats.vectors.word_vectors import unit_length
+from ...formats.vectors.arrays import unit_length
+from ...formats.vectors.scores import Similarities, WordTest, alignment, known_items, read_word_tests
 from ...serving.store import Version
 from .loading import CannotCompare, check_loads, reading
 from .statistics import Change, correlation_effects
@@ -34,13 +34,15 @@ class VectorExport:
     training: EmbeddingsTraining
     objective: tuple[str, int] | None = None
     """The kind of loss and the number of noise words, which two losses must share to be comparable."""
+    pooling: str = "weighted"
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         manifest, vectors = EmbeddingsManifest.read(folder), WordVectors.load(folder / EXTRA)
         if vectors.matrix.ndim != 2 or len(vectors.matrix) != len(vectors.words):
             raise ValueError("its words and its vectors differ in number")
-        return cls(vectors, manifest.training, (manifest.settings.word2vec.loss, manifest.settings.word2vec.negatives))
+        objective = manifest.settings.word2vec.loss, manifest.settings.word2vec.negatives
+        return cls(vectors, manifest.training, objective, manifest.settings.pooling)
 
     def metrics(self) -> dict[str, float]:
         return self.training.model_dump(include={"corpus_words", "vocabulary_size", "held_out_loss"}, exclude_none=True)
@@ -71,7 +73,8 @@ def judge(candidate: VectorExport, served: VectorExport | None, settings: Word2V
         return verdict
     _check_collapse(candidate.vectors, verdict)
     if served:
-        _check_sizes(settings.min_size_ratio, verdict)
+        _check_sizes(candidate.training, served.training, settings.min_size_ratio, verdict)
+        _check_alignment(candidate, served, settings.min_alignment, verdict)
         if (old := served.vectors.matrix.shape[1]) != (new := candidate.vectors.matrix.shape[1]):
             verdict.notes.append(f"These vectors have {new} dimensions, where the served ones have {old}.")
     tests = read_word_tests(settings)
@@ -92,15 +95,42 @@ def _check_collapse(vectors: WordVectors, verdict: Verdict) -> None:
         )
 
 
-def _check_sizes(ratio: float, verdict: Verdict) -> None:
-    for metric, what in (("corpus_words", "corpus"), ("vocabulary_size", "vocabulary")):
-        new, old = verdict.metrics[metric], verdict.served_metrics[metric]
+def _check_sizes(candidate: EmbeddingsTraining, served: EmbeddingsTraining, ratio: float, verdict: Verdict) -> None:
+    sizes = {"vocabulary": (candidate.vocabulary_size, served.vocabulary_size)}
+    if not candidate.continuation:  # which keeps what it had learnt, however little text it adds
+        sizes = {"corpus": (candidate.corpus_words, served.largest_corpus_words), **sizes}
+    for what, (new, old) in sizes.items():
         verdict.notes.append(f"The {what} went from {old:,.0f} words to {new:,.0f}.")
         if new < ratio * old:
             verdict.reasons.append(
                 f"The {what} has {new:,.0f} words, against {old:,.0f} for the served version. "
                 "Mend the corpus if it was cut short. If it is meant to be smaller, lower word2vec.min_size_ratio."
             )
+
+
+def _check_alignment(candidate: VectorExport, served: VectorExport, least: float, verdict: Verdict) -> None:
+    """Say whether the embeddings that clients have stored still hold. A continued training must keep them."""
+    if candidate.pooling != served.pooling:
+        verdict.notes.append(
+            f"word2vec.pooling goes from {served.pooling} to {candidate.pooling}, so compute stored embeddings again."
+        )
+    if np.array_equal(candidate.vectors.matrix, served.vectors.matrix):
+        return
+    if not candidate.training.continuation:
+        verdict.notes.append(
+            "These vectors are a new space, in which stored embeddings do not hold. To keep the served one, use --from."
+        )
+        return
+    cosine = alignment(served.vectors, candidate.vectors)
+    finding = f"Common words have a median cosine of {cosine:.3f} with their served vectors"
+    if cosine >= least:
+        verdict.notes.append(f"{finding}.")
+    else:
+        verdict.reasons.append(
+            f"{finding}, so stored embeddings would no longer match. Check that --from names the served vectors, and "
+            "the corpus. If the change is meant, declare it with "
+            f"word2vec.min_alignment={math.floor(100 * cosine) / 100:g}."
+        )
 
 
 def _check_neighbours(candidate: VectorExport, served: VectorExport, least: float, verdict: Verdict) -> None:
@@ -111,7 +141,7 @@ def _check_neighbours(candidate: VectorExport, served: VectorExport, least: floa
         return
     verdict.notes.append(f"Common words are still near {kept:.0%} of their neighbours in the served version.")
     # More text rightly moves words, and vectors that fit as much text at least as well are not the worse ones.
-    growth = candidate.training.corpus_words / served.training.corpus_words
+    growth = candidate.training.corpus_words / served.training.largest_corpus_words
     if kept >= least / max(growth, 1) or (growth >= SIZE_NOISE and _fits_as_well(candidate, served)):
         return
     verdict.reasons.append(

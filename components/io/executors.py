@@ -14,6 +14,7 @@ from tfx.dsl.components.base.base_executor import BaseExecutor
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec, ExecutorClassSpec
 
 from ..corpus_ingest import CorpusIngest
+from ..earlier_ingest import EarlierIngest
 from ..encode import Encode
 from ..encoder_ingest import EncoderIngest
 from ..teacher import Teacher
@@ -65,6 +66,10 @@ class VectorIngestExecutor(_TakesInventory, _WritesToStore, _executor_of(VectorI
     pass
 
 
+class EarlierIngestExecutor(_TakesInventory, _executor_of(EarlierIngest)):  # type: ignore[misc]
+    pass
+
+
 class TextTransformExecutor(_TakesInventory, _executor_of(TextTransform)):  # type: ignore[misc]
     pass
 
@@ -99,6 +104,7 @@ def executor_spec(component: type) -> ExecutorClassSpec:
         TextIngest: TextIngestExecutor,
         CorpusIngest: CorpusIngestExecutor,
         VectorIngest: VectorIngestExecutor,
+        EarlierIngest: EarlierIngestExecutor,
         TextTransform: TextTransformExecutor,
         CorpusTransform: CorpusTransformExecutor,
         Trainer: TrainerExecutor,

@@ -14,6 +14,8 @@ class TextSettings(Section):
     """How a network's text is cut up. By default `char` for `bilstm`, else `word`."""
     lowercase: bool = True
     """Lower the case of words, subwords and n-grams. The `char` tokeniser always keeps it."""
+    pretokenized: bool = False
+    """Split words only at white space, so that `new_york`, `covid-19` and `c++` stay whole. So does `good,`."""
     vocabulary_size: PositiveInt = 50_000
     """The most words or characters to keep, commonest first."""
     min_count: PositiveInt = 1

@@ -6,7 +6,14 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from ..section import Section
 
-GATE_KEYS = {"analogy_files", "similarity_files", "max_score_drop", "min_size_ratio", "min_neighbors_kept"}
+GATE_KEYS = {
+    "analogy_files",
+    "similarity_files",
+    "max_score_drop",
+    "min_size_ratio",
+    "min_neighbors_kept",
+    "min_alignment",
+}
 """Keys that only the evaluator reads, so that changing one retrains nothing."""
 
 
@@ -21,6 +28,14 @@ class Word2VecSettings(Section):
     """The subsampling threshold: uses of words above this share of the corpus are skipped at random. 0 skips none."""
     min_count: PositiveInt = 5
     """A word gets a vector if it occurs this often, and in at least two documents. 1 keeps every word."""
+    phrases: bool = False
+    """Find pairs of words that belong together, and give each one vector, as `new_york`. Only `embed` does."""
+    phrase_threshold: float = Field(0.5, gt=0, lt=1)
+    """The normalised pointwise mutual information above which a pair that occurs `min_count` times is a phrase."""
+    subwords: bool = False
+    """Also fit vectors for character n-grams, so that a misspelt or unseen word gets a vector from its spelling."""
+    pooling: Literal["weighted", "mean"] | None = None
+    """How a text's embedding is made from its words' vectors. By default `weighted`, or with `--from` as before."""
     epochs: PositiveInt | None = None
     """Passes over the corpus. By default, 20,000 divided by the square root of its word count, within 2 to 500."""
     learning_rate: PositiveFloat = 0.05
@@ -51,3 +66,5 @@ class Word2VecSettings(Section):
     """Without such files, refuse vectors in which common words keep less than this share of their served neighbours."""
     min_size_ratio: float = Field(0.5, ge=0, le=1)
     """Refuse vectors whose corpus or vocabulary is under this share of the served version's."""
+    min_alignment: float = Field(0.9, ge=-1, le=1)
+    """With `--from`, refuse vectors whose commonest words have a lower median cosine with their served vectors."""

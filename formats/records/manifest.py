@@ -14,6 +14,7 @@ from ...config.sections.text import TextSettings
 from ...config.sections.word2vec import Word2VecSettings
 
 EXTRA = "assets.extra"
+MANIFEST = f"{EXTRA}/manifest.json"
 Kind = Literal["classifier", "embeddings"]
 MADE_UP_TEXTS = ["a short request", "", "Déjà vu: 这是一个请求, and one that goes on for a little longer!"]
 """For warming up and probing an export, which must hold no text of the user's."""
@@ -33,11 +34,11 @@ class Manifest(BaseModel):
 
     @classmethod
     def read(cls, export: Path) -> Self:
-        return cls.model_validate_json((export / EXTRA / "manifest.json").read_bytes())
+        return cls.model_validate_json((export / MANIFEST).read_bytes())
 
     def write(self, export: Path) -> None:
         (export / EXTRA).mkdir(exist_ok=True)
-        (export / EXTRA / "manifest.json").write_text(self.model_dump_json(indent=1), "utf-8")
+        (export / MANIFEST).write_text(self.model_dump_json(indent=1), "utf-8")
 
 
 class Epoch(BaseModel):
@@ -98,6 +99,27 @@ class LossPoint(BaseModel):
     words_per_second: float
 
 
+class Origin(BaseModel):
+    """What a continued training was made from, as two digests, by which a rerun knows it."""
+
+    manifest: str
+    """Of the version that it started from."""
+    corpus: str
+
+
+class Continuation(BaseModel):
+    """How far a training has moved from the vectors that it started from."""
+
+    origin: Origin
+    earlier_corpus_words: int
+    """Of the largest corpus that those had learnt from."""
+    new_words: int
+    word_cosine: float
+    """The median over the commonest words, between each one's earlier and new vector."""
+    text_cosine: float
+    """The median over a sample of this corpus, between each text's earlier and new embedding."""
+
+
 class EmbeddingsTraining(BaseModel):
     """How the training of word vectors went."""
 
@@ -111,12 +133,24 @@ class EmbeddingsTraining(BaseModel):
     history: list[LossPoint] = []
     notes: list[str] = []
     """Sentences for the user."""
+    continuation: Continuation | None = None
+
+    @property
+    def largest_corpus_words(self) -> int:
+        """Of this training's corpus and those of the trainings that it continues."""
+        return max(self.corpus_words, self.continuation.earlier_corpus_words if self.continuation else 0)
 
 
 class EmbeddingsManifestSettings(BaseModel):
     word2vec: Word2VecSettings
     lowercase: bool
+    pretokenized: bool = False
     seed: int
+
+    @property
+    def pooling(self) -> Literal["weighted", "mean"]:
+        """A manifest of textmill 0.1 names none, and its export takes the mean."""
+        return self.word2vec.pooling or "mean"
 
 
 class EmbeddingsManifest(Manifest):

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -99,6 +100,26 @@ class VectorFile:
             )
         return matrix
 
+    def read(self, limit: int | None = None) -> tuple[list[str], np.ndarray]:
+        """The file's words, or the first `limit`, and their vectors [words, dim]. A repeated word keeps its first."""
+        words: dict[str, None] = {}  # in order
+        matrices, entries = [], 0
+        for batch in self.batches(self.start):
+            entries += len(batch)
+            kept = []
+            for entry, word in zip(batch, decode_words(batch), strict=True):
+                if word and word not in words and len(words) != limit:
+                    words[word] = None
+                    kept.append(entry)
+            matrices += [self.matrix(kept)] if kept else []
+            if len(words) == limit:
+                break
+        else:
+            self.check_count(entries)
+        if not words:
+            raise InputError(f"{self.file} has no word in UTF-8. {_FORMATS}")
+        return list(words), np.concatenate(matrices)
+
     def check_count(self, words: int) -> None:
         """Raise InputError if the whole file gave no entries, or fewer than its header promised."""
         if not words or words < (self.promised_words or 0):
@@ -182,6 +203,17 @@ def check_vector_file(path: str, settings: VectorSettings) -> None:
     if not entries:
         source.check_count(0)
     source.matrix(entries[:10])
+
+
+def decode_words(entries: list[Entry]) -> list[str | None]:
+    """The entries' words in NFC, or None where one is not UTF-8, as when word2vec cut it inside a character."""
+    words: list[str | None] = []
+    for entry in entries:
+        try:
+            words.append(unicodedata.normalize("NFC", entry.word.decode()))
+        except UnicodeDecodeError:
+            words.append(None)
+    return words
 
 
 def _choose_member(path: str, files: list[File], member: str | None) -> File:

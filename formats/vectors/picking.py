@@ -1,13 +1,12 @@
 """Picks a vocabulary's vectors out of a file, in parts that any worker can read. No other numbers are parsed."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from .files import Entry, VectorFile
+from .files import Entry, VectorFile, decode_words
 from .word_vectors import WordVectors, fold
 
 
@@ -76,7 +75,7 @@ class Picker:
         wanted_folded = set(map(fold, self.wanted))
         extras_folded: set[str] = set()
         for batch in self.source.batches(start):
-            words = _decode(batch)
+            words = decode_words(batch)
             in_this_part = len(batch) if stop is None else sum(entry.offset < stop for entry in batch)
             picked.entries += in_this_part
             picked.undecodable += words[:in_this_part].count(None)
@@ -108,14 +107,3 @@ class Picker:
         distinct = dict.fromkeys(fold(word) if self.lowercase else word for word in words if word)
         new = [word for word in distinct if word not in known]
         return [word for word, usable in zip(new, self.are_tokens(new), strict=True) if usable]
-
-
-def _decode(entries: list[Entry]) -> list[str | None]:
-    """The entries' words in NFC, or None where one is not UTF-8, as when word2vec cut it inside a character."""
-    words: list[str | None] = []
-    for entry in entries:
-        try:
-            words.append(unicodedata.normalize("NFC", entry.word.decode()))
-        except UnicodeDecodeError:
-            words.append(None)
-    return words

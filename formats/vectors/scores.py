@@ -1,5 +1,6 @@
 """Scores of word vectors on files of analogies and of word similarities, in the formats that gensim reads."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,11 +12,13 @@ import numpy as np
 from ...config.errors import InputError
 from ...config.sections.word2vec import Word2VecSettings
 from .. import storage
+from .arrays import unit_length
 from .word_vectors import WordVectors
 
 ANALOGY_WORDS = 30_000
 """Questions and answers are limited to this many of the commonest words, as is usual."""
 QUESTIONS_AT_ONCE = 256
+ALIGNED_WORDS = 5000
 _CELL_SEPARATOR = re.compile(r"[\t,;]")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
@@ -44,7 +47,8 @@ class Analogies:
         for start in range(0, len(rows), QUESTIONS_AT_ONCE):
             batch = slice(start, start + QUESTIONS_AT_ONCE)
             given, expected = rows[batch, :3], rows[batch, 3]
-            cosines = common.analogy_targets(given) @ common.unit.T  # [questions, words]
+            a, b, c = (common.unit[words] for words in given.T)
+            cosines = (b - a + c) @ common.unit.T  # [questions, words]
             np.put_along_axis(cosines, given, -np.inf, axis=1)  # a question's own words are no answer
             answers[known[batch]] = cosines.argmax(axis=1) == expected
         return answers
@@ -103,6 +107,19 @@ def read_word_tests(settings: Word2VecSettings) -> list[WordTest]:
     if len({test.name for test in tests}) < len(tests):
         raise InputError("Two of the analogy or similarity files have one name, which names their score. Rename one.")
     return tests
+
+
+def alignment(old: WordVectors, new: WordVectors) -> float:
+    """The median cosine between the two vectors of each of `old`'s commonest words. 0 if they cannot be compared."""
+    shared = list(itertools.islice(filter(new.__contains__, old.words), ALIGNED_WORDS))
+    if not shared or old.matrix.shape[1] != new.matrix.shape[1]:
+        return 0.0
+    return median_cosine(old[shared], new[shared])
+
+
+def median_cosine(one: np.ndarray, other: np.ndarray) -> float:
+    """Between the corresponding rows of two matrices [rows, dim]."""
+    return float(np.median((unit_length(one) * unit_length(other)).sum(axis=1)))
 
 
 def known_items(*answers: np.ndarray) -> np.ndarray:

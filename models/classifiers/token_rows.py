@@ -8,7 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from ...config.sections.vectors import VectorSettings
-from ...formats.vectors.word_vectors import WordVectors, unit_length
+from ...formats.vectors import WordVectors
+from ...formats.vectors.arrays import unit_length
 from ...transforms.tokenizer import FIRST_UNKNOWN, IdRange
 from ...transforms.vocabulary import Vocabulary
 
@@ -66,6 +67,9 @@ class TokenRows:
         # A word of the vocabulary that the file lacks starts at random, on the file's scale.
         spread = pretrained.std() if len(pretrained) else 0.1
         own = np.random.default_rng(seed).normal(0, spread, (unknown_row + 1, pretrained.shape[1])).astype(np.float32)
+        if vectors.subwords:  # or, better, from its spelling
+            lacking = np.setdiff1d(np.arange(1, unknown_row), ids[known])
+            own[lacking] = vectors.subwords.vectors([vocabulary.tokens[row - 1] for row in lacking])
         own = unit_length(own) if settings.unit_length else own
         own[[0, unknown_row]] = 0
         own[ids[known]] = pretrained[places_in_file[known]]
@@ -76,6 +80,8 @@ class TokenRows:
             f"The vectors cover {len(known):,} of the vocabulary's {len(vocabulary.tokens):,} words "
             f"({covered_share:.1%} of their uses), and add {len(extra):,} more."
         )
+        if vectors.subwords and len(lacking):
+            coverage += f" The other {len(lacking):,} get a vector from their spelling."
         unknown_rows = hash_table(ids[extra], unknown_row + 1 + np.arange(len(extra)), default=unknown_row)
         return cls("word", len(matrix), unknown_rows, vectors=matrix, coverage=coverage)
 

@@ -27,7 +27,7 @@ def unused_settings(
     if any(own.tokenizer for own in reads):
         used_text |= {"tokenizer", "max_length", *plan.tokenizer.used_settings}
     if any(own.ngrams for own in reads):
-        used_text |= {"lowercase", "word_ngrams", "char_ngrams"}
+        used_text |= {"lowercase", "pretokenized", "word_ngrams", "char_ngrams"}
     unused = {
         "encoder": _changed(config.encoder) - _used_encoder_settings(plan, tried),
         "classifier": _changed(config.classifier) - used_classifier,

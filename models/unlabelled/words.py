@@ -13,11 +13,11 @@ from .similarity import READ_CHARACTERS, TEXTS_PER_CALL
 LEAST_HOLDERS = 2
 
 
-def words_of(texts: Sequence[str], lowercase: bool = True) -> Iterator[list[bytes]]:
+def words_of(texts: Sequence[str], lowercase: bool = True, pretokenized: bool = False) -> Iterator[list[bytes]]:
     """The tokens at the start of each text, spelt as an export's vocabulary has them."""
     for start in range(0, len(texts), TEXTS_PER_CALL):
         beginnings = [text[:READ_CHARACTERS] for text in texts[start : start + TEXTS_PER_CALL]]
-        yield from split_words(tf.constant(beginnings, tf.string), lowercase).to_list()
+        yield from split_words(tf.constant(beginnings, tf.string), lowercase, pretokenized).to_list()
 
 
 def holders_of(word_lists: Iterable[Iterable[bytes]]) -> Counter[bytes]:

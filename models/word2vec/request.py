@@ -48,6 +48,11 @@ class TrainingRequest(BaseModel):
         return self.folder / "counts.npy"
 
     @property
+    def start_file(self) -> Path:
+        """If it exists, some `ids` start from its `centres` and `contexts`, and not at random."""
+        return self.folder / "start.npz"
+
+    @property
     def checkpoint_file(self) -> Path:
         """Its arrays are the tables of `WordWeights`, in that order."""
         return self.folder / "checkpoint.npz"
@@ -56,7 +61,7 @@ class TrainingRequest(BaseModel):
     def error_file(self) -> Path:
         return self.folder / "error.txt"
 
-    def read_result(self) -> tuple[TrainingProgress, np.ndarray]:
-        """The progress and the word vectors [vocabulary, dim] of the last checkpoint."""
-        progress, (centres,) = read_checkpoint(self.checkpoint_file, TrainingProgress, count=1)
-        return progress, centres[:-1]  # the last row is the padding's
+    def read_result(self) -> tuple[TrainingProgress, np.ndarray, np.ndarray]:
+        """The progress, the word vectors and the context vectors of the last checkpoint, both [vocabulary, dim]."""
+        progress, (centres, contexts) = read_checkpoint(self.checkpoint_file, TrainingProgress, count=2)
+        return progress, centres[:-1], contexts[:-1]  # the last row is the padding's

@@ -41,6 +41,8 @@ def train(request: TrainingRequest, threads: int) -> None:
         note(f"Resumed from a checkpoint at {progress.chunks / len(feed):.0%} of the training.")
     else:
         progress = TrainingProgress(epochs=feed.epochs, planned_chunks=len(feed))
+        if request.start_file.exists():
+            _start_from_earlier(request, model)
     progress.devices = devices.describe(strategy)
 
     with contextlib.closing(TrainingMonitor(request, model, feed, progress, started)) as monitor:
@@ -58,3 +60,12 @@ def _restore(request: TrainingRequest, model: SkipGram) -> TrainingProgress:
     for table, values in zip(model.tables.present(), saved_tables, strict=True):
         table.assign(values)
     return progress
+
+
+def _start_from_earlier(request: TrainingRequest, model: SkipGram) -> None:
+    with np.load(request.start_file) as start:
+        for name in ("centres", "contexts"):
+            table = getattr(model.tables, name)
+            values = table.numpy()
+            values[start["ids"]] = start[name]
+            table.assign(values)

@@ -21,7 +21,7 @@ def evaluate(model: Path, source: str, settings: DataSettings) -> dict[str, Any]
 
     Texts are read a batch at a time, and only each row's labels and answer are kept.
     """
-    classifier, census, tables, skipped = load(model), LabelCensus(), [], 0
+    classifier, census, tables, skipped = load(model, "classifier"), LabelCensus(), [], 0
     notes: list[str] = []
     for batch in read_rows(source, settings, labelled=True, known_labels=classifier.labels, notes=notes):
         has_text = pc.not_equal(pc.utf8_trim_whitespace(batch["text"]), "")

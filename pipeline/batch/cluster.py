@@ -24,7 +24,7 @@ from ...formats.sources import id_fields, open_parts
 from ...formats.tables.rows import Part, read_batches
 from ..beam_options import beam_options, seen_from_anywhere
 from ..workspace import privacy
-from .columns import PredictionColumns
+from .columns import Columns
 
 WANTED_SHARDS = 64
 LEAST_SHARD_BYTES, MOST_SHARD_BYTES = 1 << 17, 1 << 24
@@ -33,7 +33,7 @@ LEAST_SHARD_BYTES, MOST_SHARD_BYTES = 1 << 17, 1 << 24
 
 @contextlib.contextmanager
 def scored_on_beam(
-    export: Path, source: str, output: str, settings: Settings, columns: PredictionColumns, notes: list[str]
+    export: Path, source: str, output: str, settings: Settings, columns: Columns, notes: list[str]
 ) -> Iterator[Iterable[pa.Table]]:
     """Run the job, and give its predictions in the source's order. They can be read until the block ends."""
     source, data = seen_from_anywhere(source), settings.data
@@ -45,7 +45,7 @@ def scored_on_beam(
         with _explaining_failure(settings.runtime.beam_args):
             upload(export, f"{scratch}/model")  # a copy, which a `clean` during a long job cannot take away
             options = PipelineOptions(expand_variables(beam_options(settings.runtime.beam_args)))
-            application = Application(columns.predictions)
+            application = Application(columns.predictions, columns.model_type)
             apply_to_shards(beam.Pipeline(options=options), f"{scratch}/model", application, shards)
         batches = itertools.chain.from_iterable(map(read_parquet, shards))
         yield (pa.table(batch).cast(columns.no_rows.schema) for batch in batches if len(batch))

@@ -58,6 +58,8 @@ def _sources_read_by(job: Job, steps: Collection[str]) -> list[str]:
         sources.append(job.unlabelled)
     if "vector_ingest" in steps and job.vectors:
         sources.append(vector_file(job.vectors))
+    if "earlier_ingest" in steps and job.start_from:
+        sources.append(vector_file(job.start_from))
     if "encoder_ingest" in steps and (folder := local_folder(job.settings.encoder.name or "")):
         sources.append(str(folder))
     return [source for source in sources if source]

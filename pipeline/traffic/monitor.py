@@ -87,7 +87,8 @@ class Baseline:
 
         strings = texts.to_pylist()
         unknown_words, unknown_share = np.empty(len(strings), object), np.zeros(len(strings))
-        for place, words in enumerate(words_of(strings, self._manifest.settings.text.lowercase)):
+        text = self._manifest.settings.text
+        for place, words in enumerate(words_of(strings, text.lowercase, text.pretokenized)):
             unknown_words[place] = [word for word in words if word not in self._vocabulary]
             unknown_share[place] = len(unknown_words[place]) / max(len(words), 1)
         lengths = pc.utf8_length(texts).to_numpy()

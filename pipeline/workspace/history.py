@@ -137,10 +137,12 @@ class Run:
     def request(self) -> RunRequest | None:
         """What the run was asked to do. Unknown if it was not recorded at the start and the Pusher never ran."""
         if self.recorded_request:
-            return RunRequest.model_validate_json(self.recorded_request)
-        if given_to_pusher := self._parameter("pusher", REQUEST):
-            return RunRequest.model_validate(self._request_from_steps() | json.loads(given_to_pusher))
-        return None
+            fields = json.loads(self.recorded_request)
+        elif given_to_pusher := self._parameter("pusher", REQUEST):
+            fields = self._request_from_steps() | json.loads(given_to_pusher)
+        else:
+            return None
+        return RunRequest.model_validate(fields | {"start_version": self._parameter("earlier_ingest", "path") or None})
 
     def _request_from_steps(self) -> dict[str, Any]:
         """The fields that textmill 0.1 left out of its record, from the parameters of the steps."""

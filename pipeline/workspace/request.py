@@ -36,12 +36,15 @@ class RunRequest(BaseModel):
     vectors: str | None = None
     corpus: str | None = None
     unlabelled: str | None = None
+    start_from: str | None = None
     force: bool = False
     push: bool = True
     settings: dict[str, dict[str, Any]] = {}
     """Those that differ from the defaults, by section."""
     vectors_version: str | None = None
     """The folder of the version that was served, if `vectors` names a workspace."""
+    start_version: str | None = None
+    """The folder of the version that `start_from` led to. History adds it, from the step that read the version."""
     python_path: str | None = None
     """The folder from which the user's own model was imported."""
     working_folder: str | None = None
@@ -84,7 +87,7 @@ class RunRequest(BaseModel):
         words = ["textmill", self.verb, self._shown(self.data, workspace), "--out", _short(str(workspace))]
         vectors = self.vectors_version or self.vectors
         sources = {"--test": self.test, "--validation": self.validation, "--vectors": vectors, "--corpus": self.corpus}
-        sources["--unlabelled"] = self.unlabelled
+        sources |= {"--unlabelled": self.unlabelled, "--from": self.start_version or self.start_from}
         for flag, source in sources.items():
             if source:
                 words += [flag, source if (flag, source) == ("--vectors", WORD2VEC) else self._shown(source, workspace)]

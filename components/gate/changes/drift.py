@@ -30,8 +30,8 @@ def summarise(profile: DataProfile, unknown_rate: float) -> DataSummary:
 def unknown_rate(export: Path, texts: Sequence[str]) -> float:
     """The share of these texts' words that the export's vocabulary lacks."""
     known = export_vocabulary(export)
-    lowercase = ClassifierManifest.read(export).settings.text.lowercase
-    words = split_words(tf.constant(texts, tf.string), lowercase).values.numpy()
+    settings = ClassifierManifest.read(export).settings.text
+    words = split_words(tf.constant(texts, tf.string), settings.lowercase, settings.pretokenized).values.numpy()
     return float(np.mean([word not in known for word in words])) if len(words) else 0.0
 
 

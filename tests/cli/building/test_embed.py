@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from collections import Counter
 
 import numpy as np
 import tensorflow as tf
@@ -12,6 +13,7 @@ from tensorboard.plugins.projector.projector_plugin import ProjectorPlugin
 from werkzeug.test import Client
 
 from textmill.formats.records.manifest import EmbeddingsManifest
+from textmill.formats.vectors.arrays import unit_length
 
 
 def test_a_copy_of_the_export_serves_the_vectors_that_gensim_reads(embedded, tmp_path):
@@ -20,8 +22,13 @@ def test_a_copy_of_the_export_serves_the_vectors_that_gensim_reads(embedded, tmp
     model = tf.saved_model.load(str(export))
 
     answer = model.signatures["serving_default"](text=tf.constant(["", "ONE", "one, zebra two", "zebra"]))
-    zeros = np.zeros(5)
-    np.testing.assert_allclose(answer["embedding"], [zeros, peer["one"], peer["one", "two"].mean(0), zeros], atol=1e-6)
+    counts = Counter(embedded.with_name("numbers.txt").read_text().split())
+    weights = {word: 0.005 / (0.005 + count / 6000) for word, count in counts.items()}
+    unit = {word: peer.get_vector(word, norm=True) for word in counts}
+    common = np.average(list(unit.values()), axis=0, weights=[counts[word] * weights[word] for word in counts])
+    one, two = (weights[word] * (unit[word] - common) for word in ("one", "two"))
+    expected = unit_length(np.array([np.zeros(5), one, one + two, np.zeros(5)]))
+    np.testing.assert_allclose(answer["embedding"], expected, atol=1e-3)
     training = EmbeddingsManifest.read(export).training
     assert (training.corpus_words, training.vocabulary_size) == (6000, 10)
     assert not list(embedded.rglob("checkpoint.npz"))

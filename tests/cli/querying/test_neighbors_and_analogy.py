@@ -1,5 +1,6 @@
 import json
 import os
+import zipfile
 
 import pytest
 
@@ -26,3 +27,12 @@ def test_an_unknown_word_is_bad_input(embedded, cli):
 )
 def test_a_term_with_signs_is_said_to_be_split(embedded, cli, term, pieces):
     assert f"it is read as {pieces}." in cli("neighbors", embedded, term, status=2).stderr
+
+
+def test_a_file_in_a_zip_is_queried_directly(cli, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "glove.zip", "w") as archive:
+        archive.writestr("glove.2d.txt", "credit_card 1 0\nvisa 1 0.1\ncat 0 1\n")
+        archive.writestr("glove.3d.txt", "other 1 0 0\n")
+    member = ["--set", "vectors.member=2d"]
+    assert cli("neighbors", path, "credit card", *member).stdout == "visa\t0.995\ncat\t0.000\n"
+    assert "'debit_card' is not among the 3 words" in cli("neighbors", path, "debit_card", *member, status=2).stderr

@@ -3,7 +3,7 @@ import pytest
 
 from textmill.components.gate.vectors import VectorExport, judge
 from textmill.config.sections.word2vec import Word2VecSettings
-from textmill.formats.records.manifest import EmbeddingsTraining, LossPoint
+from textmill.formats.records.manifest import Continuation, EmbeddingsTraining, LossPoint
 from textmill.formats.vectors import WordVectors
 
 WORDS = [f"w{number}" for number in range(200)]
@@ -85,3 +85,25 @@ def test_one_miss_in_a_handful_of_questions_is_not_clearly_worse(settings):
     verdict = judge(export(matrix), export(GOOD[:20]), settings.model_copy(update={"similarity_files": []}))
     assert verdict.metrics["analogy/quads"] == 0.8
     assert verdict.reasons == []
+
+
+def continued(matrix, corpus_words=100):
+    candidate = export(matrix, corpus_words)
+    candidate.training.continuation = Continuation(
+        origin={"manifest": "", "corpus": ""}, earlier_corpus_words=1000, new_words=0, word_cosine=1, text_cosine=1
+    )
+    return candidate
+
+
+def test_a_continued_training_may_add_little_text_but_must_stay_in_the_served_space():
+    assert judge(continued(GOOD + 0.1 * RANDOM), export(), Word2VecSettings()).reasons == []
+    rotated = continued(GOOD[:, ::-1])
+    (reason,) = judge(rotated, export(), Word2VecSettings()).reasons
+    declared = float(reason.rpartition("word2vec.min_alignment=")[2].rstrip("."))
+    assert judge(rotated, export(), Word2VecSettings(min_alignment=declared)).reasons == []
+
+
+def test_a_fresh_training_is_measured_by_all_that_the_served_vectors_learnt_from():
+    verdict = judge(export(GOOD[:, ::-1], corpus_words=100), continued(GOOD), Word2VecSettings())
+    assert "100 words, against 1,000" in verdict.reasons[0]
+    assert any("stored embeddings do not hold" in note for note in verdict.notes)

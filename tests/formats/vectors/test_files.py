@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 
 from textmill.config.errors import InputError
 from textmill.config.sections.vectors import VectorSettings
-from textmill.formats.vectors import WordVectors, files
+from textmill.formats.vectors import files
 from textmill.formats.vectors.files import VectorFile, check_vector_file
 from textmill.formats.vectors.picking import Picker
 from textmill.formats.vectors.text import write_text
@@ -148,7 +148,7 @@ def test_how_a_file_is_split_changes_nothing(write, monkeypatch, words, part_byt
 @given(arrays(np.float32, (3, 4), elements=st.floats(width=32, allow_nan=False, allow_infinity=False)))
 def test_written_text_reads_back_exactly_here_and_in_gensim(tmp_path, matrix):
     words = ["5", "naïve", "影"]
-    write_text(WordVectors(words, matrix), path := tmp_path / "vectors.txt")
+    write_text(words, matrix, path := tmp_path / "vectors.txt")
     assert pick(path) == dict(zip(words, matrix.tolist(), strict=True))
     peer = KeyedVectors.load_word2vec_format(str(path))
     assert peer.index_to_key == words

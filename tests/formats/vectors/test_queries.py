@@ -4,8 +4,9 @@ from gensim.models import KeyedVectors
 
 from textmill.config.errors import InputError
 from textmill.config.sections.word2vec import Word2VecSettings
+from textmill.formats.vectors import WordVectors
+from textmill.formats.vectors.arrays import unit_length
 from textmill.formats.vectors.scores import known_items, read_word_tests
-from textmill.formats.vectors.word_vectors import WordVectors, unit_length
 
 WORDS = [f"w{number}" for number in range(12)]
 VECTORS = WordVectors(WORDS, np.random.default_rng(0).normal(size=(12, 4)).astype(np.float32))
@@ -38,6 +39,42 @@ def test_neighbours_and_analogies_are_gensims():
         (VECTORS.analogy("w0", "w1", "w2", 3), PEER.most_similar(["w1", "w2"], ["w0"], topn=3)),
     ]:
         assert ours == [(word, pytest.approx(cosine, abs=1e-6)) for word, cosine in theirs]
+
+
+def test_the_familiar_calls_answer_as_gensim_does():
+    np.testing.assert_array_equal(VECTORS["w3"], PEER["w3"])
+    np.testing.assert_array_equal(VECTORS[["w3", "w1"]], PEER[["w3", "w1"]])
+    assert ("w3" in VECTORS, "x" in VECTORS, len(VECTORS), list(VECTORS)) == (True, False, 12, WORDS)
+    assert VECTORS.similarity("w1", "w2") == pytest.approx(PEER.similarity("w1", "w2"))
+    for query in ({"positive": "w1"}, {"positive": ["w1", "w2"], "negative": ["w3"]}, {"positive": PEER["w4"]}):
+        theirs = PEER.most_similar(**query, topn=4)
+        assert VECTORS.most_similar(**query, topn=4) == [
+            (word, pytest.approx(cosine, abs=1e-6)) for word, cosine in theirs
+        ]
+    assert VECTORS.to_gensim().most_similar("w5") == PEER.most_similar("w5")
+    with pytest.raises(KeyError, match=r"^'x' is not among"):
+        VECTORS["x"]
+
+
+def test_changing_a_vector_that_was_looked_up_changes_no_other_answer():
+    VECTORS["w0"][:] = 0
+    assert VECTORS["w0"].all()
+
+
+@pytest.mark.parametrize("name", ["vectors.txt", "vectors.bin", "vectors.bin.gz"])
+def test_a_file_that_gensim_wrote_is_loaded_whole_or_from_its_top(tmp_path, name):
+    PEER.save_word2vec_format(str(tmp_path / name), binary=".bin" in name)
+    whole = WordVectors.load(tmp_path / name)
+    assert (whole.words, WordVectors.load(str(tmp_path / name), limit=5).words) == (WORDS, WORDS[:5])
+    np.testing.assert_array_equal(whole.matrix, VECTORS.matrix)
+
+
+def test_a_repeated_word_keeps_its_first_vector_and_a_cut_file_is_refused(tmp_path):
+    (path := tmp_path / "glove.txt").write_bytes(b"a 1 2\n\xff 0 0\nb 3 4\na 5 6\n")
+    assert WordVectors.load(path).matrix.tolist() == [[1, 2], [3, 4]]
+    path.write_text("3 2\na 1 2\n")
+    with pytest.raises(InputError, match="promises 3"):
+        WordVectors.load(path)
 
 
 def test_a_query_matches_across_case_and_composition_or_gets_a_hint():

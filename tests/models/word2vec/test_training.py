@@ -8,7 +8,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from textmill.config.errors import InputError
 from textmill.config.sections.word2vec import Word2VecSettings
-from textmill.formats.vectors.word_vectors import unit_length
+from textmill.formats.vectors.arrays import unit_length
 from textmill.models.checkpoint import write_checkpoint
 from textmill.models.word2vec import training
 from textmill.models.word2vec.corpus import write_corpus
@@ -54,7 +54,7 @@ def share_of_neighbours_on_topic(matrix):
 def test_threads_learn_the_topics_and_report_to_tensorboard(tmp_path, settings):
     train(request := make_request(tmp_path, topical_documents(), epochs=8, **settings), threads=4)
 
-    progress, matrix = request.read_result()
+    progress, matrix, _ = request.read_result()
     assert share_of_neighbours_on_topic(matrix) > 0.99
     assert progress.history[-1].loss < 0.7 * progress.history[0].loss
     assert progress.words_per_second == pytest.approx(30_000 * 8 / progress.seconds)
@@ -67,7 +67,7 @@ def test_two_replicas_learn_as_well_as_one_device(tmp_path):
         train(alone := make_request(tmp_path / "one", topical_documents(), epochs=9), threads=1)
         run(mirrored := make_request(tmp_path / "two", topical_documents(), epochs=9, cpu_devices=2))
 
-    progress, matrix = mirrored.read_result()
+    progress, matrix, _ = mirrored.read_result()
     assert progress.devices == "CPU:0, CPU:1"
     assert share_of_neighbours_on_topic(matrix) > 0.99
     assert progress.history[-1].loss == pytest.approx(alone.read_result()[0].history[-1].loss, rel=0.05)
@@ -77,7 +77,7 @@ def test_replicas_learn_in_steps_where_every_word_is_repeated(tmp_path, monkeypa
     monkeypatch.setitem(SIZES, "gpu", dataclasses.replace(SIZES["gpu"], wanted_steps=50))  # 2,688 words of 1,000 kinds
     train(large := make_request(tmp_path, topical_documents(), 0, 2, epochs=9, sized_for="gpu"), threads=1)
 
-    progress, matrix = large.read_result()
+    progress, matrix, _ = large.read_result()
     assert share_of_neighbours_on_topic(matrix) > 0.99
     assert progress.history[-1].loss < progress.history[0].loss / 4
 
@@ -94,7 +94,7 @@ def test_a_training_goes_on_from_the_same_place_on_other_devices(tmp_path, monke
         train(request, threads=1)
     train(request.model_copy(update={"cpu_devices": 2}), threads=1)
 
-    progress, matrix = request.read_result()
+    progress, matrix, _ = request.read_result()
     epochs = [point.epoch for point in progress.history]
     assert epochs == sorted(set(epochs)) and epochs[-1] == 8
     assert share_of_neighbours_on_topic(matrix) > 0.99
@@ -117,7 +117,7 @@ def test_replicas_add_up_rare_words_and_average_common_ones():
 )
 def test_training_is_stable_on_many_threads(tmp_path, documents, settings):
     train(request := make_request(tmp_path, documents, **settings), threads=16)
-    progress, matrix = request.read_result()
+    progress, matrix, _ = request.read_result()
     assert np.abs(matrix).max() < 10
     assert progress.history[-1].loss <= progress.history[0].loss
 

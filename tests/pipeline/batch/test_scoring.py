@@ -64,7 +64,7 @@ def store(monkeypatch):
 def test_beam_and_this_process_write_what_the_model_answers_in_order(
     score, trained, rows, write_table, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(classifier, "STREAMED_SCORES", 140)
+    monkeypatch.setattr("textmill.serving.export.STREAMED_NUMBERS", 140)
     (source := tmp_path / "in").mkdir()
     for number, part in enumerate([rows[:5], [], rows[5:10], rows[10:590], rows[590:]]):
         write_table(source / f"{number}.csv", part, ["key", "text"])

@@ -1,0 +1,92 @@
+"""Subwords: how n-gram vectors are fitted to trained word vectors, and how the export uses them.
+
+fastText trains n-grams together with the words, and so updates some twenty shared rows for each word. Fitting them
+afterwards takes a second, and leaves every known word's vector as it is.
+"""
+
+import numpy as np
+import scipy.sparse
+import tensorflow as tf
+
+from ....formats.vectors import WordVectors
+from ....formats.vectors.arrays import unit_length
+from ....formats.vectors.space import VectorSpace
+from ....formats.vectors.subwords import NGRAM_LENGTHS, WORD_END, WORD_START, Subwords, TypicalWord, ngrams_of
+from ....transforms.counting.tally import HASHES
+from ....transforms.ngrams import row_of_each_value
+from .variables import later, sum_rows
+
+MOST_NGRAMS = 500_000
+FITTING_PASSES = 2
+"""With more, a word's n-grams come to cancel each other's errors, and a typo that drops some of them does more harm."""
+COMMON_WORDS = 5000
+
+
+def fit_subwords(vectors: WordVectors, counts: np.ndarray) -> Subwords:
+    """N-gram vectors whose mean over a word's n-grams points from the centre of all words to that word.
+
+    An n-gram starts as the mean of the words that hold it, each weighed by its count [words], since a misspelling is
+    most likely of a common word. Each further pass adds the same mean of what is still missing.
+    """
+    ngrams, holds = _ngram_matrix(vectors.words)
+    uses = holds.T @ counts.astype(np.float32)  # [ngrams]
+    kept = np.sort(np.argsort(-uses, kind="stable")[:MOST_NGRAMS])
+    holds = holds[:, kept]
+    mean_over_words = (holds.T * counts.astype(np.float32) / uses[kept, None]).tocsr()  # [ngrams, words]
+    ngrams_in_word = np.maximum(holds.sum(axis=1), 1)[:, None]
+
+    centre = vectors.unit.mean(axis=0)
+    from_centre = vectors.unit - centre
+    wanted = unit_length(from_centre)
+    matrix = mean_over_words @ wanted
+    for _ in range(FITTING_PASSES - 1):
+        matrix += mean_over_words @ (wanted - holds @ matrix / ngrams_in_word)
+
+    length, radius = (np.linalg.norm(rows[:COMMON_WORDS], axis=1).mean() for rows in (vectors.matrix, from_centre))
+    typical = TypicalWord(length=float(length), centre=centre.tolist(), radius=float(radius))
+    return Subwords([ngrams[column] for column in kept], matrix.astype(np.float16), typical)
+
+
+class SpellingTerms(tf.Module):
+    """What unknown words [n] add to the sum of a text [n, dim], in TensorFlow ops. `fill` gives it the subwords."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.hashes = later([None], tf.int64)  # of the n-grams, in order, after one that none has
+        self.matrix = later([None, dim])  # a row for each hash
+        self.offset, self.scale = later([dim]), later([])
+
+    def fill(self, space: VectorSpace) -> None:
+        subwords = space.vectors.subwords
+        assert subwords
+        hashes = _hashes(tf.constant(subwords.ngrams)).numpy()
+        order = np.argsort(hashes)
+        self.hashes.assign(np.append(-1, hashes[order]))
+        self.matrix.assign(np.pad(subwords.matrix[order], [(1, 0), (0, 0)]).astype(np.float32))
+        offset, scale = space.spelling_term()
+        self.offset.assign(offset)
+        self.scale.assign(scale)
+
+    def __call__(self, words: tf.Tensor) -> tf.Tensor:
+        marked = tf.strings.join([WORD_START, tf.strings.lower(words, encoding="utf-8"), WORD_END])
+        ngrams = tf.strings.ngrams(tf.strings.unicode_split(marked, "UTF-8"), NGRAM_LENGTHS, separator="")
+        hashes = _hashes(ngrams.values)
+        nearest = tf.searchsorted(self.hashes, hashes, side="right") - 1
+        rows = tf.where(tf.gather(self.hashes, nearest) == hashes, nearest, 0)
+        sums = sum_rows(self.matrix, rows, row_of_each_value(ngrams), tf.size(words))
+        return self.offset + self.scale * tf.math.l2_normalize(sums, axis=1)
+
+
+def _hashes(ngrams: tf.Tensor) -> tf.Tensor:
+    return tf.strings.to_hash_bucket_fast(ngrams, HASHES)
+
+
+def _ngram_matrix(words: list[str]) -> tuple[list[str], scipy.sparse.csr_array]:
+    """The distinct n-grams of the words, and how often each word holds each: float32 [words, ngrams]."""
+    column_of: dict[str, int] = {}
+    columns: list[int] = []
+    row_ends = [0]
+    for word in words:
+        columns += [column_of.setdefault(ngram, len(column_of)) for ngram in ngrams_of(word)]
+        row_ends.append(len(columns))
+    return list(column_of), scipy.sparse.csr_array((np.ones(len(columns), np.float32), columns, row_ends))

@@ -1,0 +1,62 @@
+import dataclasses
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+
+from textmill.config.sections.vectors import VectorSettings
+from textmill.formats.vectors import WordVectors
+from textmill.formats.vectors.space import VectorSpace
+from textmill.models.classifiers.token_rows import TokenRows
+from textmill.models.word2vec.export import spelling
+from textmill.transforms.vocabulary import Vocabulary
+from textmill.transforms.words import split_words
+
+WORDS = ["wonderful", "terrible", "café", "acting", "director", "a", "影"]
+COUNTS = np.arange(len(WORDS), 0, -1)
+PLAIN = WordVectors(WORDS, np.random.default_rng(0).normal(size=(len(WORDS), 16)).astype(np.float32))
+VECTORS = dataclasses.replace(PLAIN, subwords=spelling.fit_subwords(PLAIN, COUNTS))
+
+
+@pytest.mark.parametrize(("typo", "word"), [("wonderfull", "wonderful"), ("TERRIBEL", "terrible"), ("cafés", "café")])
+def test_a_misspelt_word_is_nearest_to_the_right_one_also_after_saving(tmp_path, typo, word):
+    VECTORS.save(tmp_path)
+    assert typo not in VECTORS
+    assert WordVectors.load(tmp_path).neighbors(typo)[0] == (word, pytest.approx(1, abs=0.05))
+
+
+def test_a_known_word_keeps_its_vector_and_one_like_no_other_gets_the_average():
+    np.testing.assert_array_equal(VECTORS[WORDS], PLAIN.matrix)
+    assert VECTORS.similarity("ξψζ", PLAIN.unit.mean(axis=0)) == pytest.approx(1)
+
+
+def test_a_large_vocabulary_keeps_the_ngrams_of_its_common_words(monkeypatch):
+    monkeypatch.setattr(spelling, "MOST_NGRAMS", 24)
+    assert all(ngram in "<wonderful>" for ngram in spelling.fit_subwords(PLAIN, COUNTS).ngrams)
+
+
+@pytest.fixture(scope="module")
+def in_graph():
+    terms = spelling.SpellingTerms(16)
+    terms.fill(VectorSpace(VECTORS, COUNTS, PLAIN.matrix, None, []))
+    return tf.function(
+        lambda texts: terms(split_words(texts, False, True).values), [tf.TensorSpec([None], tf.string)], autograph=False
+    )
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(["won", "DER", "fé", "Café", "a", "影", "<", "ing"]), min_size=1).map("".join))
+)
+def test_the_graph_gives_a_spelling_the_vector_that_numpy_does(in_graph, words):
+    np.testing.assert_allclose(in_graph(tf.constant(words, tf.string)), VECTORS.subwords.vectors(words), atol=1e-4)
+
+
+def test_a_classifiers_word_that_the_vectors_lack_starts_from_its_spelling():
+    vocabulary = Vocabulary(["acting", "terribly"], np.array([3, 1]), 4)
+    rows = TokenRows.with_vectors(
+        vocabulary, VECTORS, lambda words: np.array([word == "acting" for word in words], int), VectorSettings(), 0
+    )
+    np.testing.assert_allclose(rows.vectors[1:3], VECTORS[vocabulary.tokens])
+    assert "The other 1 get a vector from their spelling" in rows.coverage
