@@ -135,6 +135,7 @@ def _notes(
     if builder.token_rows and builder.token_rows.coverage:
         notes.append(builder.token_rows.coverage)
     notes += ensemble.notes
+    notes += [note for record in ensemble.kept for note in record.notes]
     if plan.truncated_share and any(find_model(record.settings.model).reads.tokenizer for record in ensemble.kept):
         notes.append(
             f"The networks read the first {plan.max_length:,} tokens (text.max_length), "

@@ -23,6 +23,7 @@ import wrapt
 from hypothesis import HealthCheck, settings
 
 import warm_python
+from textmill.models import cuda
 
 # Keep TensorFlow, TFDS, Beam and kfp from looking for cloud hosts, credentials or a cluster.
 os.environ.update(
@@ -91,6 +92,7 @@ def pytest_collection_modifyitems(config, items):
 @wrapt.when_imported("tensorflow")
 def two_cpu_devices(tf):
     """Logical devices can only be made before TensorFlow first computes, so do it whichever test imports it."""
+    cuda.prepare()  # TensorFlow looks for GPUs only once, in the next line
     (cpu,) = tf.config.list_physical_devices("CPU")
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 

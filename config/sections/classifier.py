@@ -25,12 +25,13 @@ class ClassifierSettings(Section):
     patience: PositiveInt | None = None
     """Stop after this many epochs without a better validation score, and restore the best weights."""
     batch_size: PositiveInt | None = None
-    """Rows in a step, over all devices together."""
+    """Rows in a step, over all devices together. By default the model's own size, which grows on GPUs, with several
+    devices and, for `ngram`, on large data."""
     optimizer: Optimizer | None = None
     """`adam`, `adamw`, `rmsprop`, `adagrad`, `adadelta` or `sgd`. Of an embedding table, each updates only the rows
     that a batch uses."""
     learning_rate: PositiveFloat | None = None
-    """The optimiser's step size."""
+    """The optimiser's step size. Where the default batch grows, the steps are lengthened to match."""
     warmup: float | None = Field(None, ge=0, lt=1)
     """The share of all steps over which the learning rate first rises linearly from zero. By default none."""
     decay: bool | None = None

@@ -40,6 +40,8 @@ class Blueprint(Generic[OwnSettings]):
     encoder: EncoderData | None = None
     statistics: Statistics = field(default_factory=dict)
     used_settings: set[str] = field(default_factory=set, init=False)
+    notes: list[str] = field(default_factory=list, init=False)
+    """For the user: the ends of sentences that start with the network's name."""
     tables: list[keras.Variable] = field(default_factory=list, init=False)
     """The embedding tables that it has handed out."""
 

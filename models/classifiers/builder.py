@@ -10,6 +10,7 @@ from ...config.sections.classifier import ClassifierSettings
 from .blueprint import Blueprint
 from .encoder_data import EncoderData
 from .network import Network, SequenceNetwork
+from .networks.entry import Recipe
 from .networks.registry import find_model
 from .saved_network import SavedNetwork
 from .task import Task
@@ -31,9 +32,12 @@ class NetworkBuilder:
     def has_vectors(self) -> bool:
         return self.token_rows is not None and self.token_rows.vectors is not None
 
-    def build(self, settings: ClassifierSettings, rows: LabelledRows) -> tuple[Network, Blueprint]:
-        """An untrained network for these training rows, and the blueprint that it was built from."""
-        blueprint = self._blueprint(settings)
+    def recipe(self, settings: ClassifierSettings) -> Recipe:
+        return find_model(settings.model).recipe.with_settings(settings, self.has_vectors)
+
+    def build(self, settings: ClassifierSettings, rows: LabelledRows, growth: int = 1) -> tuple[Network, Blueprint]:
+        """An untrained network for these rows, and its blueprint. Its batches are `growth` times the model's own."""
+        blueprint = self._blueprint(settings, growth)
         if survey := find_model(settings.model).survey:
             blueprint.statistics = survey(blueprint, rows)
         return self._network(settings.model, blueprint), blueprint
@@ -46,11 +50,10 @@ class NetworkBuilder:
             variable.assign(value)
         return network
 
-    def _blueprint(self, settings: ClassifierSettings) -> Blueprint:
-        entry = find_model(settings.model)
+    def _blueprint(self, settings: ClassifierSettings, growth: int = 1) -> Blueprint:
         return Blueprint(
-            settings=entry.own_settings(settings),
-            recipe=entry.recipe.with_settings(settings, self.has_vectors),
+            settings=find_model(settings.model).own_settings(settings),
+            recipe=self.recipe(settings).grown(growth),
             token_rows=self.token_rows,
             ngram_features=self.ngram_features,
             outputs=self.task.outputs,

@@ -29,6 +29,8 @@ class NetworkRecord(BaseModel):
     """How many numbers were trained."""
     statistics_layout: dict[str, int]
     """How many arrays each group of its survey's statistics has."""
+    notes: list[str] = []
+    """Sentences for the user."""
 
 
 @dataclass(frozen=True)

@@ -97,5 +97,7 @@ def _class_weights(labels: list[str], rows: np.ndarray, multi_label: bool, setti
 
 def _smooth_hinge(margins: tf.Tensor) -> tf.Tensor:
     """The loss for a margin under 1: squared at first and then linear, so that one odd row cannot do much."""
-    shortfall = tf.nn.relu(1 - margins)
-    return tf.where(shortfall < 2, shortfall * shortfall / 2, 2 * shortfall - 2)
+    shortfall = 1 - margins
+    # The slope is the whole gradient. Saying so spares many passes over the logits, which counts with many labels.
+    slope = tf.stop_gradient(tf.clip_by_value(shortfall, 0, 2))
+    return slope * (shortfall - slope * 0.5)

@@ -31,5 +31,7 @@ def build(blueprint: "Blueprint[AverageSettings]") -> "keras.Model":
 
 
 ENTRY = ModelEntry(
-    build, AverageSettings, recipe=Recipe(epochs=30, batch_size=32, learning_rate=3e-3, dropout=0, embedding_dim=16)
+    build,
+    AverageSettings,
+    recipe=Recipe(epochs=30, batch_size=32, learning_rate=3e-3, dropout=0, embedding_dim=16, gpu_growth=8),
 )

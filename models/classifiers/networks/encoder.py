@@ -46,7 +46,7 @@ ENTRIES = {
     FINE_TUNED: ModelEntry(
         build_fine_tuned,
         reads=Reads(tokenizer=None),
-        recipe=Recipe(epochs=2, batch_size=32, warmup=0.1, decay=True),
+        recipe=Recipe(epochs=2, batch_size=32, warmup=0.1, decay=True, gpu_growth=1, rate_follows_growth=False),
         survey=survey_before_fine_tuning,
     ),
 }

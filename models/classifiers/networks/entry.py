@@ -1,5 +1,6 @@
 """What a model's file declares: its settings, the features that it reads, how it trains, and its builder."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -18,6 +19,8 @@ USUAL_RATES = {"adam": 1e-3, "adamw": 1e-3, "rmsprop": 1e-3, "adagrad": 0.05, "a
 """For an optimiser that the user puts in place of a model's own, whose learning rate would not suit it."""
 
 ADAMW_WEIGHT_DECAY = 0.01
+MOST_RATE_FACTOR = 4
+"""However large the batch, longer steps than this overshoot."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,21 @@ class Recipe:
     """Train for a margin, as an SVM does, in place of cross-entropy."""
     smoothing: float = 0
     """The share of a row's target that is spread evenly over all the labels. Multi-label targets stay as they are."""
+    gpu_growth: int = 4
+    """How many times `batch_size` keeps one GPU busy."""
+    large_data_growth: int = 1
+    """Likewise for a CPU. It is only worth using on large data."""
+    rate_follows_growth: bool = True
+    """False for a model that makes up for a larger batch by itself, or that longer steps would damage."""
+    growth: int = 1
+    """The factor by which `batch_size` has been grown."""
+
+    def grown(self, growth: int) -> Self:
+        """This recipe with batches that are so many times as large. Their gradients are less noisy by its root."""
+        rate_factor = min(math.sqrt(growth), MOST_RATE_FACTOR) if self.rate_follows_growth else 1
+        return replace(
+            self, growth=growth, batch_size=self.batch_size * growth, learning_rate=self.learning_rate * rate_factor
+        )
 
     def with_settings(self, settings: ClassifierSettings, has_vectors: bool) -> Self:
         """This recipe, with whatever the user has set in place of the model's own values."""

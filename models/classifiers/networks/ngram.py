@@ -12,24 +12,42 @@ if TYPE_CHECKING:
     from ..network import Network
     from ..training.rows import LabelledRows
 
-MOST_NGRAMS, MOST_PARAMETERS = 2_000_000, 12_000_000
+MOST_NGRAMS = 2_000_000
 """For each kind of n-gram, unless `max_ngrams` is set."""
+KIND_NAMES = {"word_ngrams": "word n-grams", "char_ngrams": "character n-grams"}
 
 
 class NgramSettings(Section):
     weighting: Literal["naive_bayes", "tfidf"] = "naive_bayes"
     """`ngram`: weigh an n-gram by how unevenly it falls among the classes, or by how rare it is."""
     max_ngrams: PositiveInt | None = None
-    """`ngram`: the most n-grams of each kind to keep. By default 2 million, and fewer with many classes."""
+    """`ngram`: the most n-grams of each kind to keep, commonest first. By default 2 million."""
 
 
 def survey(blueprint: "Blueprint[NgramSettings]", rows: "LabelledRows") -> "Statistics":
-    """Choose and weigh the n-grams of each kind."""
-    from .parts.ngram_weights import weigh_ngrams
+    """Choose and weigh the n-grams of each kind, and tell the user what is left out."""
+    from .parts.ngram_weights import count_ngrams, weigh_ngrams
 
-    settings = blueprint.settings
-    limit = settings.max_ngrams or min(MOST_NGRAMS, MOST_PARAMETERS // blueprint.outputs)
-    return {kind: weigh_ngrams(rows, kind, settings.weighting, limit) for kind in blueprint.ngram_features}
+    settings, recipe, kinds = blueprint.settings, blueprint.recipe, {}
+    limit = settings.max_ngrams or MOST_NGRAMS
+    for kind in blueprint.ngram_features:
+        counts = count_ngrams(rows, kind, limit)
+        if len(counts.hashes) > limit:
+            covered_share = counts.share_of_uses(limit)
+            blueprint.notes.append(
+                f"kept the {limit:,} commonest {KIND_NAMES[kind]} (classifier.max_ngrams), "
+                f"which make up {covered_share:.1%} of those in the training texts."
+            )
+        kinds[kind] = weigh_ngrams(
+            counts, settings.weighting, limit, blueprint.outputs, recipe.batch_size, recipe.growth
+        )
+    if voting := sum(len(kept.vote_counts) for kept in kinds.values()):
+        full_rows = sum(kept.full_rows for kept in kinds.values())
+        blueprint.notes.append(
+            f"has weights for all {blueprint.outputs:,} labels on its {full_rows:,} most informative n-grams. "
+            f"The other {voting:,} have weights only for the labels that they point to most."
+        )
+    return kinds
 
 
 def build(blueprint: "Blueprint[NgramSettings]") -> "Network":
@@ -45,7 +63,17 @@ ENTRY = ModelEntry(
     NgramSettings,
     Reads(tokenizer=None, ngrams=True),
     Recipe(
-        epochs=6, batch_size=32, optimizer="sgd", learning_rate=9.6, dropout=0.3, hinge=True, decay=True, patience=6
+        epochs=6,
+        batch_size=32,
+        optimizer="sgd",
+        learning_rate=9.6,
+        dropout=0.3,
+        hinge=True,
+        decay=True,
+        patience=6,
+        gpu_growth=32,
+        large_data_growth=16,
+        rate_follows_growth=False,
     ),
     survey=survey,
     refits=True,

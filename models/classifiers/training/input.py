@@ -15,14 +15,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import tensorflow as tf
 
+from ....config.hardware import usable_cpus
 from ..network import Network
 from .rows import LabelledRows, ValueLists, feature_specs
 
 BATCHES_PER_BUCKET = 16
 """So many batches' rows are sorted by length together. More would save padding, but make the batches less random."""
 
-MOST_CHUNK_ROWS, MOST_CHUNK_TARGETS = 4096, 1 << 20
-PREFETCHED_BATCHES = 16
+MOST_CHUNK_ROWS, MOST_CHUNK_TARGETS = 8192, 1 << 20
+PREFETCHED_ROWS, LEAST_PREFETCHED_BATCHES = 512, 4
+LARGE_BATCH_ROWS, MOST_THREADS = 128, 8
+"""Batches of so many rows are made on several threads for each replica. Smaller ones would not repay the handover."""
 
 
 class Batch(NamedTuple):
@@ -91,8 +94,9 @@ class TrainingInput:
             batch_numbers=tf.TensorSpec([None], tf.int64),
         )
         chunks = tf.data.Dataset.from_generator(lambda: self._chunks(replica, first_step), output_signature=chunk_spec)
+        prefetched = max(PREFETCHED_ROWS // self._replica_rows, LEAST_PREFETCHED_BATCHES)
         # The generator never ends. `repeat` tells the strategy so, which spares each step a check for the end.
-        batches = chunks.prefetch(1).flat_map(self._batches_of).repeat().prefetch(PREFETCHED_BATCHES)
+        batches = chunks.prefetch(1).flat_map(self._batches_of).repeat().prefetch(prefetched)
         options = tf.data.Options()
         options.autotune.enabled = False  # its thread and its rewrites take longer than a small training
         options.experimental_optimization.apply_default_optimizations = False
@@ -109,11 +113,13 @@ class TrainingInput:
             inputs = self.network.inputs(features, seed=tf.stack([self.seed, chunk.batch_numbers[start // size]]))
             return Batch(inputs, chunk.targets[start:end], chunk.weights[start:end], chunk.is_real[start:end])
 
-        return tf.data.Dataset.range(0, tf.size(chunk.weights, tf.int64), size).map(batch_from)
+        threads = min(math.ceil(usable_cpus() / self.strategy.num_replicas_in_sync), MOST_THREADS)
+        starts = tf.data.Dataset.range(0, tf.size(chunk.weights, tf.int64), size)
+        return starts.map(batch_from, num_parallel_calls=threads if size >= LARGE_BATCH_ROWS else None)
 
     def _chunks(self, replica: int, first_step: int) -> Iterator[_Chunk]:
         chunk_rows = min(MOST_CHUNK_ROWS, MOST_CHUNK_TARGETS // len(self.rows.labels))
-        chunk_steps = max(1, chunk_rows // self.batch_size)
+        chunk_steps = max(1, chunk_rows // self._replica_rows)
         for epoch in itertools.count(first_step // self.steps_per_epoch):
             step = epoch * self.steps_per_epoch
             for pool, batches in self._shuffled_batches(np.random.default_rng([self.seed, epoch])):

@@ -52,8 +52,7 @@ class TrainingSteps:
             objective = tf.reduce_sum(losses * batch.weights) / self._batch_weight + penalties
         self.optimizer.apply(tape.gradient(objective, variables, unconnected_gradients="zero"), steps_done)
 
-        is_top = tf.one_hot(tf.argmax(logits, axis=1), len(self.task.labels))
-        right = tf.reduce_sum(is_top * batch.targets, axis=1)  # [rows]
+        right = tf.gather(batch.targets, tf.argmax(logits, axis=1), batch_dims=1)  # [rows]
         return tf.reduce_sum(tf.stack([losses, right]) * batch.is_real, axis=1)
 
     def _smoothed(self, targets: tf.Tensor) -> tf.Tensor:

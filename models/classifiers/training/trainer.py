@@ -1,25 +1,30 @@
 """Trains any one model by its settings, and saves it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 import tensorflow as tf
 
 from ....config.errors import InputError
 from ....config.sections.classifier import ClassifierSettings
+from ... import devices
 from ..blueprint import Blueprint
 from ..builder import NetworkBuilder
+from ..networks.registry import find_model
 from ..saved_network import NetworkRecord, SavedNetwork
 from .board import Board
 from .input import TrainingInput
 from .loop import LEAST_STEPS, Report, TrainingLoop
 from .rows import LabelledRows
+from .sizing import Workload, batch_growth
 from .steps import TrainingSteps
 
 LOOP_SETTINGS = {"epochs", "batch_size", "optimizer", "learning_rate", "warmup", "decay", "weight_decay", "clip_norm"}
 """The keys of the `classifier` section that take effect whatever the model."""
+ROWS_TO_MEASURE = 5000
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class NetworkTrainer:
     folder: Path
     """For checkpoints and saved networks. A rerun with the same folder goes on where a killed run stopped."""
     tensorboard: Path | None = None
+    sizes_for_gpus: bool = field(default_factory=devices.has_gpu)
 
     def train(
         self,
@@ -49,9 +55,12 @@ class NetworkTrainer:
         if not total_weight:
             raise InputError("Every training row has the weight 0. Check data.weight_column.")
 
+        growth = self._growth(settings, rows, row_count)
         with self.strategy.scope():
-            network, blueprint = self.builder.build(settings, rows)
+            network, blueprint = self.builder.build(settings, rows, growth)
         recipe, task = blueprint.recipe, self.builder.task
+        if growth > 1:
+            blueprint.notes.append(f"trained in batches of {recipe.batch_size:,} rows.")
         source = TrainingInput(network, rows, row_count, recipe.batch_size, self.strategy, self.builder.seed)
         if settings.epochs is None:
             recipe = replace(recipe, epochs=max(recipe.epochs, math.ceil(LEAST_STEPS / source.steps_per_epoch)))
@@ -59,7 +68,8 @@ class NetworkTrainer:
         steps = TrainingSteps(network, task, recipe, self.strategy, total_steps, total_weight / row_count)
 
         board = Board(self.tensorboard / name, network, rows) if self.tensorboard and validation else None
-        checkpoint_file = self.folder / f"{stem}.checkpoint.npz"
+        # A rerun on other devices may have other batches, and then the checkpoint's steps would mean nothing to it.
+        checkpoint_file = self.folder / f"{stem}.checkpoint-{recipe.batch_size}.npz"
         loop = TrainingLoop(steps, source, validation, checkpoint_file, board, report)
         state = loop.run()
 
@@ -71,11 +81,24 @@ class NetworkTrainer:
             best_epoch=state.best_epoch,
             parameters=sum(math.prod(weight.shape) for weight in network.model.trainable_weights),
             statistics_layout={group: len(arrays) for group, arrays in blueprint.statistics.items()},
+            notes=[f"{name} {note}" for note in blueprint.notes],
         )
         logits = loop.predictor.logits(validation) if validation else np.zeros((0, len(task.labels)))
         saved = SavedNetwork.write(file, record, logits, blueprint.statistics, network.state)
         checkpoint_file.unlink(missing_ok=True)
         return saved
+
+    def _growth(self, settings: ClassifierSettings, rows: LabelledRows, row_count: int) -> int:
+        """The factor for the model's own batch size. One that the user has set stays as it is."""
+        if settings.batch_size:
+            return 1
+        longest, token_rows = 1, self.builder.token_rows
+        if token_rows and find_model(settings.model).reads.tokenizer:
+            sample = next(rows.first(ROWS_TO_MEASURE).pools([token_rows.feature]))
+            longest = max(1, pc.max(pc.list_value_length(sample[token_rows.feature])).as_py())
+        replicas, labels = self.strategy.num_replicas_in_sync, len(self.builder.task.labels)
+        work = Workload(replicas, self.sizes_for_gpus, row_count, labels, longest)
+        return batch_growth(self.builder.recipe(settings), work)
 
 
 def _used_settings(blueprint: Blueprint) -> set[str]:

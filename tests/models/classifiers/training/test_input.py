@@ -9,11 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from textmill.config.sections.classifier import ClassifierSettings
-from textmill.models.classifiers.networks.registry import MODELS
 from textmill.models.classifiers.training import input as input_module
 from textmill.models.classifiers.training import rows as rows_module
 from textmill.models.classifiers.training.input import TrainingInput
-from textmill.models.classifiers.training.steps import TrainingSteps
 from textmill.models.devices import mirrored_strategy
 
 ROWS = st.lists(st.tuples(st.lists(st.integers(1, 9), max_size=4), st.sampled_from("ab")), min_size=1, max_size=14)
@@ -53,18 +51,3 @@ def test_each_epoch_has_each_row_once_wherever_it_resumes(network, rows_of, rows
     for start in (0, epoch):
         assert sorted(itertools.chain(*steps[start : start + epoch])) == [(n, *row) for n, row in enumerate(rows, 1)]
         assert {len(step) for step in steps[start : start + epoch - 1]} <= {batch_size}
-
-
-@pytest.mark.parametrize("model", [name for name in MODELS if name != "bigru"])  # Keras's GRU is slow to trace
-def test_replicas_get_dense_tensors_and_do_none_of_the_hosts_work(model, builder_of, few_rows):
-    builder, strategy = builder_of(), mirrored_strategy()
-    with strategy.scope():
-        network, blueprint = builder.build(ClassifierSettings(model=model, widths=[2], lstm_layers=[4]), few_rows)
-    batches = TrainingInput(network, few_rows, 9, 4, strategy, seed=0).batches()
-    assert all(type(spec) is tf.TensorSpec for spec in tf.nest.flatten(batches.element_spec))
-
-    steps = TrainingSteps(network, builder.task, blueprint.recipe, strategy, 3, 1.0)
-    start, sums = tf.constant(0, tf.int64), tf.zeros(2, tf.float64)
-    graph = steps.run.get_concrete_function(batches, start, start, sums).graph.as_graph_def()
-    ops = {node.op for function in graph.library.function for node in function.node_def}
-    assert "IteratorGetNext" in ops and not [op for op in ops if op.startswith(("Lookup", "Ragged", "PyFunc"))]

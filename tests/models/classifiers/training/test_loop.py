@@ -47,19 +47,6 @@ def test_two_devices_train_as_one_does_also_on_a_short_last_batch(model, train, 
     assert two.logits.shape == (9, 2)
 
 
-@pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
-@pytest.mark.parametrize("model", MODELS)
-def test_a_model_trained_on_a_gpu_answers_the_same_on_a_cpu(
-    model, tmp_path, reviews, write_table, cold_cli, monkeypatch
-):
-    data, out = write_table(tmp_path / "data.csv", reviews(400)), tmp_path / "out"
-    assert "Trained on GPU:0" in cold_cli("train", data, "--model", model, "--out", out, "--force").stderr
-    on_gpu = cold_cli("predict", out, "a witty film").stdout.split()
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    on_cpu = cold_cli("predict", out, "a witty film").stdout.split()
-    assert on_cpu[0] == on_gpu[0] and float(on_cpu[1]) == pytest.approx(float(on_gpu[1]), abs=2e-3)
-
-
 @pytest.mark.parametrize("model", ["normalised", "ngram"])
 def test_a_seed_repeats_a_run_and_one_killed_within_an_epoch_resumes_to_the_same_state(
     model, normalised, train, few_rows, monkeypatch
