@@ -2,7 +2,7 @@ BIN := .venv/bin
 UV := PATH="$$PATH:$$PWD/$(BIN)" UV_SYSTEM_CERTS=1 .venv/tools/bin/uv
 FOLDERS := $(patsubst %/__init__.py,%,$(filter-out tests/% package/%,$(wildcard */__init__.py)))
 
-.PHONY: setup demo test test-upgrade test-cluster lint lock docs bench
+.PHONY: setup demo test test-upgrade test-gpu test-cluster lint lock docs bench
 
 setup: .venv/installed
 
@@ -15,6 +15,11 @@ test: setup
 # Installs the last release from this repository's history, and tries its workspace and examples on today's code.
 test-upgrade: setup
 	$(BIN)/pytest -m upgrade tests/pipeline/workspace/test_old_workspace.py
+
+# Without a GPU it says so, and runs what it can on logical CPU devices.
+test-gpu: setup
+	$(BIN)/pytest tests/models -k "gpu or cuda or devices or replica"
+	$(BIN)/python benchmarks/devices.py scaling
 
 # Beam and Flink listen on every interface, so these tests get a network of their own, and their processes end with it.
 test-cluster: setup .venv/flink/fetched .venv/kubernetes/installed .venv/older/installed
@@ -38,12 +43,13 @@ bench: setup
 	@test -d "$(DATA)" || { echo "Name the data's folder: make bench DATA=folder" >&2; exit 2; }
 	$(UV) pip install --quiet --python $(BIN)/python --constraint requirements.lock fasttext-community
 	for suite in default vectors examples folds labels; do $(BIN)/python benchmarks/accuracy.py "$(DATA)" $$suite || exit; done
-	for script in commands scale training_speed serving_speed server_load large_inputs word2vec vector_loading ingest reasons crashes; do \
+	for script in commands scale many_classes input_speed training_speed serving_speed server_load large_inputs word2vec vector_loading ingest reasons crashes; do \
 		$(BIN)/python benchmarks/$$script.py "$(DATA)" || exit; done
 	for suite in auto retraining $(if $(PEERS),fine_tuned few_labels prediction reference); do \
 		$(BIN)/python benchmarks/encoders.py "$(DATA)" $$suite $(if $(PEERS),--peers "$(PEERS)") || exit; done
 	for suite in teacher "teacher --encoder" rounds "one_round --encoder" "groups --encoder" "off_topic --encoder" monitor million; do \
 		$(BIN)/python benchmarks/unlabelled.py "$(DATA)" $$suite || exit; done
+	$(BIN)/python benchmarks/devices.py quality "$(DATA)"
 	$(BIN)/python benchmarks/nights.py "$(DATA)"
 	$(BIN)/python benchmarks/gate_simulation.py
 
