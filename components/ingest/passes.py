@@ -6,6 +6,7 @@ travels down the pipeline as a value, and reaches the driver in a file.
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -22,6 +23,8 @@ from ...formats.tables.rows import Part
 TASK_BYTES = 32 << 20
 """How much input one worker reads at a time."""
 _TASK_FILES = 5000
+_THREADS = 2
+"""For the few jobs of small data. Each holds a range in memory."""
 
 Numbered = tuple[int, Any]
 """A job or its result, after the job's index."""
@@ -90,9 +93,10 @@ def _add_one_stage(pipeline: beam.Pipeline, tasks: list[ReadTask], passes: list[
 
     def run_all(_: bytes) -> None:
         jobs = _numbered(tasks)
-        for position in range(len(passes)):
-            results = [_work(index, job, passes, position) for index, job in jobs]
-            jobs = _conclude(results, passes, position, outcome)
+        with ThreadPoolExecutor(_THREADS) as pool:
+            for position in range(len(passes)):
+                started = [pool.submit(_work, index, job, passes, position) for index, job in jobs]
+                jobs = _conclude([work.result() for work in started], passes, position, outcome)
 
     pipeline | beam.Impulse() | "Run the passes" >> beam.Map(run_all)
 

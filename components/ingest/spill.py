@@ -6,7 +6,8 @@ sending them through Beam, whose local runner would hold them all in memory.
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -71,16 +72,28 @@ def spill_rows(folder: str, settings: DataSettings, task_number: int, task: Read
         # The whole data decides the key. If this task's rows mislead, the file is only slower to read.
         spill.files.append(write_spill_file(path, rows, partition_key([spill]), HashRange()))
 
-    for batch in read_batches(task.parts, spill.findings):
+    held_bytes = 0
+    for batch in _one_ahead(read_batches(task.parts, spill.findings)):
         if (usable := _skip_incomplete(batch, spill)).num_rows:
             held.append(_spilled_columns(usable, spill, settings))
+            held_bytes += held[-1].nbytes
         if len(spill.labels.label_rows) > settings.max_classes:
             raise too_many_classes(settings)
-        if sum(table.nbytes for table in held) > spill_files.SPILL_BYTES:
+        if held_bytes > spill_files.SPILL_BYTES:
             flush()
+            held_bytes = 0
     if held:
         flush()
     return spill
+
+
+def _one_ahead(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Read each batch in another thread while the one before it is hashed. Arrow releases the interpreter's lock."""
+    with ThreadPoolExecutor(1) as pool:
+        upcoming = pool.submit(next, batches, None)
+        while (batch := upcoming.result()) is not None:
+            upcoming = pool.submit(next, batches, None)
+            yield batch
 
 
 def partition_key(spills: Sequence[Spill]) -> Key:
