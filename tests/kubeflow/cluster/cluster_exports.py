@@ -27,7 +27,11 @@ CLASSIFIERS = {name: {"classifier.model": name} for name in MODELS} | {
     "subwords": {"classifier.model": "average", "text.tokenizer": "subword"},
     "abstaining": {"classifier.model": "ngram", "classifier.target_precision": 0.8, "classifier.off_topic": 0.05},
 }
-EMBEDDINGS = {"words": {}}
+EMBEDDINGS = {
+    "words": {},
+    "subwords": {"word2vec.subwords": True},
+    "phrases": {"word2vec.phrases": True, "word2vec.phrase_threshold": 0.1, "word2vec.pooling": "mean"},
+}
 
 
 def example(text):
