@@ -5,9 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ...config.errors import InputError
+from ...formats import storage
 from ...formats.splitting import TEST, TRAIN, VALIDATION
+from .passes import scratch_folder
 from .plan import RangeJob, SplitPlan
 from .ranges import load_range
 from .spill import LABEL_JOINER
@@ -15,6 +19,7 @@ from .spill_files import SpilledRows
 from .splitter import Splitter
 
 _SAMPLE_ROWS = 50_000
+_HELD_UNITS = 50_000
 _NEW_CLASS_TEXTS = 200
 """Under a time split, the earlier half of each class trains wherever it lies, up to this many texts."""
 _SEVERAL_LABELS = ""
@@ -33,8 +38,8 @@ class Survey:
     rows: SpilledRows
     sample: pd.DataFrame
     """The `place` and `unit` of some rows of the training data."""
-    earliest: pd.DataFrame
-    """The `label`, `place` and `unit` of the first units of each class."""
+    earliest_file: str
+    """Has the `label`, `place` and `unit` of the first units of each class, which with many classes are many rows."""
     family_counts: dict[int, int]
     """By source."""
     large_families: dict[int, dict[int, int]]
@@ -65,14 +70,16 @@ def survey_range(index: int, job: RangeJob) -> Survey:
     # Taking the earliest of each list of labels first leaves few rows to take apart into single labels.
     by_list = _earliest_units(training.rename(columns={"labels": "label"}), plan)
     by_label = by_list.assign(label=by_list["label"].map(_classes_of)).explode("label")
-    earliest = _earliest_units(by_label, plan)
-    return Survey(plan if index == 0 else None, job.rows, sample, earliest, family_counts, large_families)
+    earliest_file = f"{scratch_folder(plan.request.examples_uri)}/earliest-{index}.parquet"
+    with storage.create_file(earliest_file) as file:
+        pq.write_table(pa.Table.from_pandas(_earliest_units(by_label, plan), preserve_index=False), file)
+    return Survey(plan if index == 0 else None, job.rows, sample, earliest_file, family_counts, large_families)
 
 
 def fit_splitter(surveys: list[Survey]) -> list[WriteJob]:
     """Join the ranges' surveys into one rule, and give it to each range's worker."""
     (plan,) = (survey.plan for survey in surveys if survey.plan)
-    earliest = _earliest_units(pd.concat([survey.earliest for survey in surveys], ignore_index=True), plan)
+    earliest = _earliest_of_all(surveys, plan)
     if len(set(earliest["label"]) - {_SEVERAL_LABELS}) < 2:
         raise InputError(
             f"Nearly all texts of {plan.request.sources[TRAIN]} are also in the test or validation data, which leaves "
@@ -113,6 +120,17 @@ def _earliest_units(rows: pd.DataFrame, plan: SplitPlan) -> pd.DataFrame:
     order = np.lexsort((rows["unit"], rows["place"]))
     in_order = rows[["label", "place", "unit"]].iloc[order].drop_duplicates(["label", "unit"])
     return in_order.groupby("label").head(2 * must_train)
+
+
+def _earliest_of_all(surveys: list[Survey], plan: SplitPlan) -> pd.DataFrame:
+    """The first units of each label over all the ranges, without holding those of every range at once."""
+    held: list[pd.DataFrame] = []
+    for survey in surveys:
+        with storage.open_file(survey.earliest_file) as file:
+            held.append(pq.ParquetFile(file).read().to_pandas())
+        if sum(map(len, held)) > max(_HELD_UNITS, 2 * len(held[0])):
+            held = [_earliest_units(pd.concat(held, ignore_index=True), plan)]
+    return _earliest_units(pd.concat(held, ignore_index=True), plan)
 
 
 def _classes_of(joined_labels: str) -> list[str]:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textmill.components.ingest import plan
+from textmill.components.ingest import plan, survey
 from textmill.components.ingest.splitter import Splitter
 from textmill.config.sections.data import DataSettings
 from textmill.formats.splitting import SPLITS, TEST, TRAIN, VALIDATION, hash_places, text_digest
@@ -89,6 +89,7 @@ def test_data_in_which_every_text_is_repeated_still_splits(ingest, table):
 @pytest.mark.parametrize("time_of", [lambda row: 1000 + row, lambda row: 1000], ids=["spread out", "in one batch"])
 def test_a_new_class_is_both_learnt_and_tested_under_a_time_split(ingest, table, monkeypatch, time_of):
     monkeypatch.setattr(plan, "RANGE_BYTES", 20_000)
+    monkeypatch.setattr(survey, "_HELD_UNITS", 10)
     old = [(*row, time) for time, row in enumerate(reviews(600))]
     new = [(f"new {row}", "new", time_of(row)) for row in range(40)]
     result = ingest({"time_column": "at"}, data=table(old + new, header=("text", "label", "at")), keep_columns='["at"]')
