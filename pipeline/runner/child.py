@@ -10,8 +10,10 @@ import traceback
 from ...config import children, progress
 from ...config.causes import causes
 from ...config.errors import InputError
+from ...config.hardware import usable_cpus
 from ...config.importing import lasting_imports
 from ...config.job import Job
+from ...models.word2vec.process import start_ahead
 
 HEAVY_STEPS = ("classifier_trainer", "evaluator")
 MOST_BYTES_TO_GO_ON = 2_600_000_000
@@ -31,6 +33,8 @@ def main() -> None:
 
 
 def _run(job: Job, run_id: str, steps: list[str] | None) -> None:
+    if job.verb == "embed" and steps is None and usable_cpus() > 1:
+        start_ahead()
     with lasting_imports():
         from ...models import devices
         from .finish import finish
