@@ -43,7 +43,7 @@ bench: setup
 	@test -d "$(DATA)" || { echo "Name the data's folder: make bench DATA=folder" >&2; exit 2; }
 	$(UV) pip install --quiet --python $(BIN)/python --constraint requirements.lock fasttext-community
 	for suite in default vectors examples folds labels; do $(BIN)/python benchmarks/accuracy.py "$(DATA)" $$suite || exit; done
-	for script in commands scale many_classes input_speed training_speed serving_speed server_load large_inputs word2vec vector_loading ingest reasons crashes; do \
+	for script in commands scale many_classes input_speed training_speed serving_speed server_load large_inputs word2vec word_vector_features subword_methods vector_loading ingest reasons crashes; do \
 		$(BIN)/python benchmarks/$$script.py "$(DATA)" || exit; done
 	for suite in auto retraining $(if $(PEERS),fine_tuned few_labels prediction reference); do \
 		$(BIN)/python benchmarks/encoders.py "$(DATA)" $$suite $(if $(PEERS),--peers "$(PEERS)") || exit; done

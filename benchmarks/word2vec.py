@@ -1,18 +1,19 @@
-"""Races `textmill embed` against gensim's skip-gram: speed, the whole job's time, peak memory and quality.
+"""Races `textmill embed` against gensim: speed, the whole job's time, peak memory and quality.
 
     python benchmarks/word2vec.py DATA                            three seeds of each
     python benchmarks/word2vec.py DATA --dim 300 --seeds 1
     python benchmarks/word2vec.py DATA --corpus other.txt
     python benchmarks/word2vec.py DATA --copies 10 --seeds 1 --cases textmill
+    python benchmarks/word2vec.py DATA --cases textmill --set word2vec.sized_for=gpu --set runtime.cpu_devices=4
 
-DATA holds corpus.txt and wordeval/. A corpus must be lower-case words with spaces between them, so that both tools
-see the same tokens. A whole job is a fresh process that goes from raw text to a text file of vectors. gensim's own
-evaluators score both.
+The case `gensim` is its skip-gram, and `cbow` its default. DATA holds corpus.txt and wordeval/. A corpus must be
+lower-case words with spaces between them, so that both tools see the same tokens. A whole job is a fresh process that
+goes from raw text to a text file of vectors. gensim's own evaluators score them all.
 """
 
 import argparse
+import functools
 import json
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -21,11 +22,13 @@ import pandas as pd
 from gensim.models import KeyedVectors
 from measuring import TEXTMILL, measure
 
+from textmill.config.hardware import usable_cpus
+
 GENSIM_JOB = """
 import json, sys, time
 from gensim.models import Word2Vec
 corpus, vectors, options = sys.argv[1:]
-model = Word2Vec(sg=1, **json.loads(options))
+model = Word2Vec(**json.loads(options))
 model.build_vocab(corpus_file=corpus)
 start = time.perf_counter()
 model.train(corpus_file=corpus, total_words=model.corpus_total_words, epochs=model.epochs)
@@ -35,10 +38,10 @@ print(json.dumps({"vectors": vectors, "words_per_second": speed}))
 """
 
 
-def gensim_command(corpus: Path, out: Path, settings: dict, seed: int, more: list[str]) -> list[str]:
+def gensim_command(corpus: Path, out: Path, settings: dict, seed: int, more: list[str], sg: int = 1) -> list[str]:
     names = {"dim": "vector_size", "negatives": "negative"}
     options = {names.get(key, key): value for key, value in settings.items()}
-    options |= {"seed": seed, "workers": os.cpu_count()}
+    options |= {"sg": sg, "seed": seed, "workers": usable_cpus()}
     return [sys.executable, "-c", GENSIM_JOB, str(corpus), f"{out}.txt", json.dumps(options)]
 
 
@@ -48,7 +51,7 @@ def textmill_command(corpus: Path, out: Path, settings: dict, seed: int, more: l
     return command + [f"--set={assignment}" for assignment in assignments]
 
 
-CASES = {"textmill": textmill_command, "gensim": gensim_command}
+CASES = {"textmill": textmill_command, "gensim": gensim_command, "cbow": functools.partial(gensim_command, sg=0)}
 
 
 def quality(path: str, wordeval: Path) -> dict[str, float]:
@@ -99,10 +102,10 @@ def main() -> None:
                 print(json.dumps(rows[-1]), flush=True)
 
     means = pd.DataFrame(rows).drop(columns="seed").groupby("case").mean()
-    print(f"\nMeans of {len(args.seeds)} seeds on {os.cpu_count()} cores\n{means.round(3).to_string()}")
-    if len(means) == len(CASES):
-        ratios = means.loc["textmill"] / means.loc["gensim"]
-        print(f"Training: {ratios.words_per_second:.1f}x gensim. Whole job: {1 / ratios.seconds:.1f}x.")
+    print(f"\nMeans of {len(args.seeds)} seeds on {usable_cpus()} cores\n{means.round(3).to_string()}")
+    for peer in means.index.drop("textmill") if "textmill" in means.index else []:
+        ratios = means.loc["textmill"] / means.loc[peer]
+        print(f"Training: {ratios.words_per_second:.1f}x {peer}. Whole job: {1 / ratios.seconds:.1f}x.")
 
 
 if __name__ == "__main__":
