@@ -21,7 +21,7 @@ from textmill.config.sections.word2vec import Word2VecSettings
 from textmill.formats.vectors import WordVectors
 from textmill.formats.vectors.subwords import ngrams_of
 from textmill.models.word2vec.corpus import EncodedCorpus, write_corpus
-from textmill.models.word2vec.export.spelling import fit_subwords
+from textmill.models.word2vec.export.spelling import with_subwords
 from textmill.models.word2vec.feed import Feed
 from textmill.models.word2vec.kernel import SkipGram, WordWeights
 from textmill.models.word2vec.workers import ThreadWorkers
@@ -72,7 +72,7 @@ class Joint(SkipGram):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--documents", type=int, default=8000)
+    parser.add_argument("--documents", type=int, default=5000)
     args = parser.parse_args()
     tf.config.threading.set_intra_op_parallelism_threads(1)
     tf.config.threading.set_inter_op_parallelism_threads(-1)
@@ -95,8 +95,9 @@ def main() -> None:
             if isinstance(model, Joint):
                 vectors, spelt = WordVectors(words, model.vectors(words)), model.vectors
             else:
-                vectors = WordVectors(words, model.tables.centres.numpy()[:-1])
-                spelt = fit_subwords(vectors, uses).vectors
+                trained = WordVectors(words, model.tables.centres.numpy()[:-1])
+                vectors = with_subwords(trained, uses, is_new=np.ones(len(words), bool))
+                spelt = vectors.subwords.vectors
             seconds, found = time.perf_counter() - started, typos_found(vectors, typos, spelt(list(typos.values())))
             print(f"{name}: {seconds:.1f} s, {bench.similarity_scores(vectors)}, typos {found:.1%}", flush=True)
 

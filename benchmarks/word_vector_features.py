@@ -59,7 +59,9 @@ class Bench:
         return Measured(**json.loads(record.read_text()))
 
     def embed(self, name: str, *options: object, corpus: Path | None = None) -> Measured:
-        return self.run(name, *textmill_command(corpus or self.corpus, self.folder / name, {"epochs": EPOCHS}, 1, []), *options)
+        return self.run(
+            name, *textmill_command(corpus or self.corpus, self.folder / name, {"epochs": EPOCHS}, 1, []), *options
+        )
 
     def similarity_scores(self, vectors: WordVectors) -> str:
         peer, files = vectors.to_gensim(), ("wordsim353.tsv", "simlex999.txt")

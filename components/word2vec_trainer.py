@@ -16,7 +16,6 @@ from ..config.sections.word2vec import GATE_KEYS, Word2VecSettings
 from ..config.word_pattern import PHRASE_JOINER
 from ..formats.records.manifest import Continuation, EmbeddingsManifest, EmbeddingsManifestSettings, EmbeddingsTraining
 from ..formats.vectors import WordVectors
-from ..formats.vectors.pooling import Weighting
 from ..formats.vectors.scores import ALIGNED_WORDS, alignment
 from ..formats.vectors.space import Phrase, VectorSpace
 from ..models import devices
@@ -24,7 +23,7 @@ from ..models.word2vec import continuing
 from ..models.word2vec.corpus import EncodedCorpus, write_corpus
 from ..models.word2vec.export.embedder import Embedder
 from ..models.word2vec.export.projection import write_projection
-from ..models.word2vec.export.spelling import fit_subwords
+from ..models.word2vec.export.spelling import with_subwords
 from ..models.word2vec.process import training_process
 from ..models.word2vec.request import TrainingRequest
 from ..models.word2vec.schedule import default_epochs
@@ -59,7 +58,10 @@ def run_fn(fn_args: FnArgs) -> None:
 
     progress.advance(1, "exporting")
     done, centres, contexts = request.read_result()
-    space = _space(WordVectors(trained.tokens, centres), trained.counts, contexts, phrases, settings, earlier)
+    vectors = WordVectors(trained.tokens, centres)
+    trained_phrases = [pair for pair in phrases if PHRASE_JOINER.join(pair) in vectors]
+    space = VectorSpace(vectors, trained.counts, contexts, weighting=None, phrases=trained_phrases)
+    space = _space_to_publish(space, settings, earlier.space if earlier else None)
     training = EmbeddingsTraining(
         corpus_words=vocabulary.total,
         vocabulary_size=len(space.vectors),
@@ -155,24 +157,17 @@ def _too_few_words(corpus_words: int, min_count: int) -> InputError:
     )
 
 
-def _space(
-    vectors: WordVectors,
-    counts: np.ndarray,
-    contexts: np.ndarray,
-    phrases: list[Phrase],
-    settings: EmbeddingsManifestSettings,
-    earlier: Earlier | None,
+def _space_to_publish(
+    trained: VectorSpace, settings: EmbeddingsManifestSettings, earlier: VectorSpace | None
 ) -> VectorSpace:
-    """The space to publish, from what the training made."""
-    weighting = Weighting.fit(vectors.unit, counts) if settings.pooling == "weighted" else None
-    trained_phrases = [pair for pair in phrases if PHRASE_JOINER.join(pair) in vectors]
-    space = VectorSpace(vectors, counts, contexts, weighting, trained_phrases)
-    if earlier:
-        space = continuing.combine(earlier.space, space)
+    """Join what the training made to any earlier space, then add the subwords and the weighting."""
+    space = continuing.combine(earlier, trained) if earlier else trained
+    vectors = space.vectors
     if settings.word2vec.subwords:
-        subwords = fit_subwords(space.vectors, space.counts)
-        space = dataclasses.replace(space, vectors=dataclasses.replace(space.vectors, subwords=subwords))
-    return space
+        is_new = earlier.vectors.exact_rows(vectors) < 0 if earlier else np.ones(len(vectors), bool)
+        vectors = with_subwords(vectors, space.counts, is_new)
+    weighting = continuing.carried_weighting(earlier, vectors, space.counts) if settings.pooling == "weighted" else None
+    return dataclasses.replace(space, vectors=vectors, weighting=weighting)
 
 
 def _continuation(

@@ -35,9 +35,9 @@ class TypicalWord(BaseModel):
 
     length: float
     centre: list[float]
-    """[dim]: the mean of the vectors at length 1."""
+    """[dim]: a share of the mean of the vectors at length 1."""
     radius: float
-    """How far from that a common word is."""
+    """How far from that mean a common word is."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,7 +25,7 @@ def write_start(request: TrainingRequest, earlier: VectorSpace, words: list[str]
 
 
 def combine(earlier: VectorSpace, trained: VectorSpace) -> VectorSpace:
-    """The space of the earlier words and the new ones, commonest first. It has a weighting if `trained` has."""
+    """The space of the earlier words and the new ones, commonest first. It has no weighting yet."""
     words = list(dict.fromkeys([*earlier.vectors.words, *trained.vectors.words]))
     old_count, place_of = len(earlier.vectors), {word: place for place, word in enumerate(words)}
     places = np.array([place_of[word] for word in trained.vectors.words])
@@ -43,18 +43,30 @@ def combine(earlier: VectorSpace, trained: VectorSpace) -> VectorSpace:
         table[places] += np.where(is_learnt, new_shares, 1)[:, None] * (new - table[places])
         return table
 
-    vectors = WordVectors(words, blended(earlier.vectors.matrix, trained.vectors.matrix))
-    contexts = blended(earlier.contexts, trained.contexts)
-    weighting = _carried_weighting(earlier, vectors, counts) if trained.weighting else None
-
     order = np.argsort(-counts, kind="stable")
+    matrix = blended(earlier.vectors.matrix, trained.vectors.matrix)
     return VectorSpace(
-        WordVectors([words[place] for place in order], vectors.matrix[order]),
+        WordVectors([words[place] for place in order], matrix[order]),
         counts[order],
-        contexts[order],
-        Weighting(weighting.weights[order], weighting.common) if weighting else None,
-        list(dict.fromkeys([*earlier.phrases, *trained.phrases])),
+        blended(earlier.contexts, trained.contexts)[order],
+        weighting=None,
+        phrases=list(dict.fromkeys([*earlier.phrases, *trained.phrases])),
     )
+
+
+def carried_weighting(earlier: VectorSpace | None, vectors: WordVectors, counts: np.ndarray) -> Weighting:
+    """The weighting for these vectors, in which the words of an earlier one keep their weights.
+
+    The common direction then only follows their vectors. If it followed the mix of words too, text on a new subject
+    would shift every stored embedding.
+    """
+    fitted = Weighting.fit(vectors.unit, counts)
+    if not earlier or not (old := earlier.weighting):
+        return fitted
+    rows = vectors.exact_rows(earlier.vectors)
+    fitted.weights[rows] = old.weights
+    drift = weighted_mean(vectors.unit[rows] - earlier.vectors.unit, earlier.counts * old.weights)
+    return Weighting(fitted.weights, old.common + drift)
 
 
 def text_cosine(corpus: EncodedCorpus, old_terms: np.ndarray, new_terms: np.ndarray) -> float:
@@ -65,17 +77,3 @@ def text_cosine(corpus: EncodedCorpus, old_terms: np.ndarray, new_terms: np.ndar
     _, text_starts = np.unique(np.cumsum(~is_word)[is_word], return_index=True)
     old, new = (np.add.reduceat(terms[ids[is_word]], text_starts) for terms in (old_terms, new_terms))
     return median_cosine(old, new)
-
-
-def _carried_weighting(earlier: VectorSpace, vectors: WordVectors, counts: np.ndarray) -> Weighting:
-    """The weighting for vectors that list the earlier words first.
-
-    Those keep their weights, and the common direction only follows their vectors. If it followed the mix of words too,
-    text on a new subject would shift every stored embedding.
-    """
-    fitted, old = Weighting.fit(vectors.unit, counts), earlier.weighting
-    if not old:
-        return fitted
-    old_count = len(old.weights)
-    drift = weighted_mean(vectors.unit[:old_count] - earlier.vectors.unit, earlier.counts * old.weights)
-    return Weighting(np.concatenate([old.weights, fitted.weights[old_count:]]), old.common + drift)

@@ -1,7 +1,7 @@
 """Subwords: how n-gram vectors are fitted to trained word vectors, and how the export uses them.
 
 fastText trains n-grams together with the words, and so updates some twenty shared rows for each word. Fitting them
-afterwards takes a second, and leaves every known word's vector as it is.
+afterwards takes a second. Rare words then borrow from their n-grams, which is what they gain by joint training.
 """
 
 import numpy as np
@@ -20,13 +20,18 @@ MOST_NGRAMS = 500_000
 FITTING_PASSES = 2
 """With more, a word's n-grams come to cancel each other's errors, and a typo that drops some of them does more harm."""
 COMMON_WORDS = 5000
+USES_LIKE_SPELLING = 50
+"""A word's spelling counts as much as this many uses. With more, rare variants crowd out the word that a typo meant."""
+CENTRE_SHARE = 2 / 3
+"""Of the centre, in a vector from a spelling. Rare words gather there, and with all of it they would be the nearest."""
 
 
-def fit_subwords(vectors: WordVectors, counts: np.ndarray) -> Subwords:
-    """N-gram vectors whose mean over a word's n-grams points from the centre of all words to that word.
+def with_subwords(vectors: WordVectors, counts: np.ndarray, is_new: np.ndarray) -> WordVectors:
+    """The vectors with n-grams whose mean, over a word's own, points from the centre of all words to that word.
 
     An n-gram starts as the mean of the words that hold it, each weighed by its count [words], since a misspelling is
-    most likely of a common word. Each further pass adds the same mean of what is still missing.
+    most likely of a common word. The words that `is_new` [words] marks then turn towards their n-grams, the rarer the
+    more. Each further pass adds to the n-grams the same mean of what is still missing.
     """
     ngrams, holds = _ngram_matrix(vectors.words)
     uses = holds.T @ counts.astype(np.float32)  # [ngrams]
@@ -36,15 +41,21 @@ def fit_subwords(vectors: WordVectors, counts: np.ndarray) -> Subwords:
     ngrams_in_word = np.maximum(holds.sum(axis=1), 1)[:, None]
 
     centre = vectors.unit.mean(axis=0)
-    from_centre = vectors.unit - centre
-    wanted = unit_length(from_centre)
-    matrix = mean_over_words @ wanted
-    for _ in range(FITTING_PASSES - 1):
-        matrix += mean_over_words @ (wanted - holds @ matrix / ngrams_in_word)
+    lengths, radii = (np.linalg.norm(rows, axis=1, keepdims=True) for rows in (vectors.matrix, vectors.unit - centre))
+    directions = unit_length(vectors.unit - centre)  # [words, dim]
+    matrix = mean_over_words @ directions
 
-    length, radius = (np.linalg.norm(rows[:COMMON_WORDS], axis=1).mean() for rows in (vectors.matrix, from_centre))
-    typical = TypicalWord(length=float(length), centre=centre.tolist(), radius=float(radius))
-    return Subwords([ngrams[column] for column in kept], matrix.astype(np.float16), typical)
+    spelling_share = (is_new * USES_LIKE_SPELLING / (USES_LIKE_SPELLING + counts)).astype(np.float32)[:, None]
+    directions = unit_length((1 - spelling_share) * directions + spelling_share * unit_length(holds @ matrix))
+    turned = np.where(is_new[:, None], lengths * unit_length(centre + radii * directions), vectors.matrix)
+
+    for _ in range(FITTING_PASSES - 1):
+        matrix += mean_over_words @ (directions - holds @ matrix / ngrams_in_word)
+    length, radius = float(lengths[:COMMON_WORDS].mean()), float(radii[:COMMON_WORDS].mean())
+    typical = TypicalWord(length=length, centre=(CENTRE_SHARE * centre).tolist(), radius=radius)
+    return WordVectors(
+        vectors.words, turned, Subwords([ngrams[one] for one in kept], matrix.astype(np.float16), typical)
+    )
 
 
 class SpellingTerms(tf.Module):

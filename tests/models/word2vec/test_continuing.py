@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from textmill.formats.vectors import WordVectors
 from textmill.formats.vectors.pooling import Weighting
 from textmill.formats.vectors.space import VectorSpace
-from textmill.models.word2vec.continuing import combine
+from textmill.models.word2vec.continuing import carried_weighting, combine
 
 counts_by_word = st.dictionaries(st.sampled_from("abcdef"), st.integers(1, 1000), min_size=2)
 
@@ -30,6 +32,7 @@ def test_each_word_moves_by_the_new_texts_share_of_its_uses(old_counts, new_coun
 def test_much_text_on_another_subject_leaves_the_embeddings_of_the_old_words_alone():
     old = space({"a": 50, "b": 5, "c": 1}, 0)
     both = combine(old, space({"x": 9000, "y": 9000}, 1))
+    both = dataclasses.replace(both, weighting=carried_weighting(old, both.vectors, both.counts))
     np.testing.assert_allclose(both.text_terms(["a", "b", "c"], [])[0], old.text_terms(["a", "b", "c"], [])[0])
 
 

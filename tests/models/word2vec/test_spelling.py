@@ -1,5 +1,3 @@
-import dataclasses
-
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -16,8 +14,9 @@ from textmill.transforms.words import split_words
 
 WORDS = ["wonderful", "terrible", "café", "acting", "director", "a", "影"]
 COUNTS = np.arange(len(WORDS), 0, -1)
+NONE_NEW = np.zeros(len(WORDS), bool)
 PLAIN = WordVectors(WORDS, np.random.default_rng(0).normal(size=(len(WORDS), 16)).astype(np.float32))
-VECTORS = dataclasses.replace(PLAIN, subwords=spelling.fit_subwords(PLAIN, COUNTS))
+VECTORS = spelling.with_subwords(PLAIN, COUNTS, NONE_NEW)
 
 
 @pytest.mark.parametrize(("typo", "word"), [("wonderfull", "wonderful"), ("TERRIBEL", "terrible"), ("cafés", "café")])
@@ -27,14 +26,21 @@ def test_a_misspelt_word_is_nearest_to_the_right_one_also_after_saving(tmp_path,
     assert WordVectors.load(tmp_path).neighbors(typo)[0] == (word, pytest.approx(1, abs=0.05))
 
 
-def test_a_known_word_keeps_its_vector_and_one_like_no_other_gets_the_average():
+def test_an_earlier_word_keeps_its_vector_and_one_like_no_other_gets_the_average():
     np.testing.assert_array_equal(VECTORS[WORDS], PLAIN.matrix)
     assert VECTORS.similarity("ξψζ", PLAIN.unit.mean(axis=0)) == pytest.approx(1)
 
 
+def test_a_rare_word_turns_towards_its_relatives_and_a_common_one_stays():
+    plain = WordVectors(["wonderful", "terrible", "acting", "wonderfully"], PLAIN.matrix[:4])
+    turned = spelling.with_subwords(plain, np.array([5000, 5000, 5000, 5]), np.ones(4, bool))
+    assert plain.similarity("wonderful", "wonderfully") < 0.4 < 0.8 < turned.similarity("wonderful", "wonderfully")
+    np.testing.assert_allclose(turned.matrix[:3], plain.matrix[:3], atol=1e-3)
+
+
 def test_a_large_vocabulary_keeps_the_ngrams_of_its_common_words(monkeypatch):
     monkeypatch.setattr(spelling, "MOST_NGRAMS", 24)
-    assert all(ngram in "<wonderful>" for ngram in spelling.fit_subwords(PLAIN, COUNTS).ngrams)
+    assert all(ngram in "<wonderful>" for ngram in spelling.with_subwords(PLAIN, COUNTS, NONE_NEW).subwords.ngrams)
 
 
 @pytest.fixture(scope="module")
