@@ -35,7 +35,7 @@ from textmill.models.word2vec.workers import ReplicaWorkers
 
 ROWS_PER_DEVICE, WORDS_PER_ROW = 110_000, 20
 """Enough rows for every model to get its largest batch."""
-WORD2VEC_EPOCHS = 50
+EPOCHS = 50
 SCALING_CPU_DEVICES, QUALITY_CPU_DEVICES = 2, 4
 
 
@@ -74,10 +74,13 @@ def classifier_speed(model: str, strategy: tf.distribute.Strategy, folder: Path)
     table = pa.table({"word": lists, "word_ngrams": lists, "labels": labels, "weight": np.ones(len(ids), np.float32)})
     builder, watch = builder_for([("", "even"), ("", "odd")], ON_LARGE_DATA), Stopwatch()
     trainer = NetworkTrainer(builder, strategy, folder, sizes_for_gpus=True)
-    rows, rows_in_all = LabelledRows(lambda _: [table], builder.task.labels), len(ids) * MODELS[model].recipe.epochs
+    rows, rows_in_all = LabelledRows(lambda _: [table], builder.task.labels), len(ids) * EPOCHS
     with contextlib.suppress(TimeIsUpError):
         trainer.train(
-            model, ClassifierSettings(model=model), rows, report=lambda share, _: watch.note(share * rows_in_all)
+            model,
+            ClassifierSettings(model=model, epochs=EPOCHS),
+            rows,
+            report=lambda share, _: watch.note(share * rows_in_all),
         )
     return watch.speed
 
@@ -87,10 +90,10 @@ def word2vec_speed(strategy: tf.distribute.Strategy, folder: Path) -> float:
     ids = made_up_ids(strategy.num_replicas_in_sync) - 1
     write_corpus(folder / "ids", [(ids.ravel(), np.full(len(ids), WORDS_PER_ROW))])
     corpus = EncodedCorpus(folder / "ids", np.bincount(ids.ravel()) + 1)
-    feed = Feed(corpus, Word2VecSettings(epochs=WORD2VEC_EPOCHS), 0, "gpu", strategy.num_replicas_in_sync)
+    feed = Feed(corpus, Word2VecSettings(epochs=EPOCHS), 0, "gpu", strategy.num_replicas_in_sync)
     with strategy.scope():
         model = SkipGram(feed.settings, feed.sampling, 0, feed.sizes.sums_repeats)
-    watch, words_done = Stopwatch(), iter(np.linspace(0, ids.size * WORD2VEC_EPOCHS, len(feed) + 1))
+    watch, words_done = Stopwatch(), iter(np.linspace(0, ids.size * EPOCHS, len(feed) + 1))
     with contextlib.suppress(TimeIsUpError):
         ReplicaWorkers(model, feed, strategy).run(0, np.inf, lambda: watch.note(next(words_done)))
     return watch.speed

@@ -33,7 +33,8 @@ class NetworkBuilder:
         return self.token_rows is not None and self.token_rows.vectors is not None
 
     def recipe(self, settings: ClassifierSettings) -> Recipe:
-        return find_model(settings.model).recipe.with_settings(settings, self.has_vectors)
+        own = find_model(settings.model).recipe_for(len(self.task.labels))
+        return own.with_settings(settings, self.has_vectors)
 
     def build(self, settings: ClassifierSettings, rows: LabelledRows, growth: int = 1) -> tuple[Network, Blueprint]:
         """An untrained network for these rows, and its blueprint. Its batches are `growth` times the model's own."""

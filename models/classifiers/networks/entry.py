@@ -19,6 +19,7 @@ USUAL_RATES = {"adam": 1e-3, "adamw": 1e-3, "rmsprop": 1e-3, "adagrad": 0.05, "a
 """For an optimiser that the user puts in place of a model's own, whose learning rate would not suit it."""
 
 ADAMW_WEIGHT_DECAY = 0.01
+MANY_LABELS = 1000
 MOST_RATE_FACTOR = 4
 """However large the batch, longer steps than this overshoot."""
 
@@ -51,6 +52,8 @@ class Recipe:
     """How many times `batch_size` keeps one GPU busy."""
     large_data_growth: int = 1
     """Likewise for a CPU. It is only worth using on large data."""
+    huge_data_epochs: int | None = None
+    """The most epochs on so many rows that more would add nothing."""
     rate_follows_growth: bool = True
     """False for a model that makes up for a larger batch by itself, or that longer steps would damage."""
     growth: int = 1
@@ -99,6 +102,11 @@ class ModelEntry:
     """Gathers what the builder must know about the training rows. The result is saved with the weights."""
     refits: bool = False
     """The default of `classifier.refit`, for a model that is quick to train twice."""
+    many_labels_recipe: Recipe | None = None
+    """Takes the place of `recipe` above `MANY_LABELS`, where each step costs far more."""
+
+    def recipe_for(self, labels: int) -> Recipe:
+        return self.many_labels_recipe if self.many_labels_recipe and labels > MANY_LABELS else self.recipe
 
     def own_settings(self, settings: ClassifierSettings) -> Section:
         return self.settings.model_validate(settings.model_dump(include=set(self.settings.model_fields)))

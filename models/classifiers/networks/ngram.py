@@ -1,5 +1,6 @@
 """A linear model on weighted word and character n-grams."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import PositiveInt
@@ -58,23 +59,26 @@ def build(blueprint: "Blueprint[NgramSettings]") -> "Network":
     return NgramNetwork(weights, blueprint.outputs, blueprint.use("dropout"))
 
 
+RECIPE = Recipe(
+    epochs=6,
+    batch_size=32,
+    optimizer="sgd",
+    learning_rate=9.6,
+    dropout=0.3,
+    hinge=True,
+    decay=True,
+    patience=6,
+    gpu_growth=32,
+    large_data_growth=16,
+    huge_data_epochs=4,
+    rate_follows_growth=False,
+)
 ENTRY = ModelEntry(
     build,
     NgramSettings,
     Reads(tokenizer=None, ngrams=True),
-    Recipe(
-        epochs=6,
-        batch_size=32,
-        optimizer="sgd",
-        learning_rate=9.6,
-        dropout=0.3,
-        hinge=True,
-        decay=True,
-        patience=6,
-        gpu_growth=32,
-        large_data_growth=16,
-        rate_follows_growth=False,
-    ),
+    RECIPE,
     survey=survey,
     refits=True,
+    many_labels_recipe=replace(RECIPE, epochs=3, learning_rate=16),
 )

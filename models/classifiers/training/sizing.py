@@ -1,12 +1,14 @@
-"""How much larger than a model's own batch its batches should be, on these devices and with these rows."""
+"""Fits a model's batch size and its number of epochs to the devices and the rows."""
 
+import math
 from dataclasses import dataclass
 
 from ..networks.entry import Recipe
+from .loop import LEAST_STEPS
 
 LEAST_STEPS_PER_EPOCH, LEAST_STEPS_IN_ALL = 50, 600
 """With fewer steps, no learning rate makes up for a larger batch."""
-LARGE_DATA_ROWS = 100_000
+LARGE_DATA_ROWS, HUGE_DATA_ROWS = 100_000, 500_000
 MOST_TOKENS, MOST_LOGITS = 1 << 17, 1 << 17
 """One replica's part of a batch grows no further, so that it fits a small GPU and the input's queue."""
 
@@ -36,3 +38,11 @@ def batch_growth(recipe: Recipe, work: Workload) -> int:
     least_steps = max(LEAST_STEPS_PER_EPOCH, LEAST_STEPS_IN_ALL // recipe.epochs)
     affordable = work.rows // (recipe.batch_size * least_steps)
     return max(1, min(for_each_replica * work.replicas, affordable))
+
+
+def default_epochs(recipe: Recipe, rows: int) -> int:
+    """The recipe's own, but more on very few rows, and for some models fewer on very many."""
+    if recipe.huge_data_epochs and rows >= HUGE_DATA_ROWS:
+        return min(recipe.epochs, recipe.huge_data_epochs)
+    steps_per_epoch = math.ceil(rows / recipe.batch_size)
+    return max(recipe.epochs, math.ceil(LEAST_STEPS / steps_per_epoch))

@@ -17,9 +17,9 @@ from ..networks.registry import find_model
 from ..saved_network import NetworkRecord, SavedNetwork
 from .board import Board
 from .input import TrainingInput
-from .loop import LEAST_STEPS, Report, TrainingLoop
+from .loop import Report, TrainingLoop
 from .rows import LabelledRows
-from .sizing import Workload, batch_growth
+from .sizing import Workload, batch_growth, default_epochs
 from .steps import TrainingSteps
 
 LOOP_SETTINGS = {"epochs", "batch_size", "optimizer", "learning_rate", "warmup", "decay", "weight_decay", "clip_norm"}
@@ -63,7 +63,7 @@ class NetworkTrainer:
             blueprint.notes.append(f"trained in batches of {recipe.batch_size:,} rows.")
         source = TrainingInput(network, rows, row_count, recipe.batch_size, self.strategy, self.builder.seed)
         if settings.epochs is None:
-            recipe = replace(recipe, epochs=max(recipe.epochs, math.ceil(LEAST_STEPS / source.steps_per_epoch)))
+            recipe = replace(recipe, epochs=default_epochs(recipe, row_count))
         total_steps = recipe.epochs * source.steps_per_epoch
         steps = TrainingSteps(network, task, recipe, self.strategy, total_steps, total_weight / row_count)
 

@@ -20,7 +20,7 @@ MOST_IN_FULL_ROWS, MOST_VOTES = 12_000_000, 6_000_000
 MOST_COUNTED_CELLS = 14_000_000
 
 # The limits on time: how many parameters of one kind a text uses on average. A long text may use more in proportion.
-FULL_ROW_WORK, VOTE_WORK = 50_000, 1000
+FULL_ROW_WORK, VOTE_WORK = 32_000, 1000
 NGRAMS_IN_A_SHORT_TEXT = 300
 FEW_LABELS = 256
 """With no more, full rows are quick enough however many a text uses."""

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from textmill.config.sections.classifier import ClassifierSettings
 from textmill.models.classifiers.networks.registry import MODELS, find_model
 from textmill.models.classifiers.training import sizing
-from textmill.models.classifiers.training.sizing import Workload, batch_growth
+from textmill.models.classifiers.training.sizing import Workload, batch_growth, default_epochs
 from textmill.models.classifiers.training.trainer import NetworkTrainer
 from textmill.models.devices import mirrored_strategy
 
@@ -30,6 +30,19 @@ def test_batches_and_rates_follow_the_devices_and_the_data(model, work, batch_si
     recipe = find_model(model).recipe
     sized = recipe.grown(batch_growth(recipe, work))
     assert (sized.batch_size, sized.learning_rate) == (batch_size, pytest.approx(rate, rel=1e-3))
+
+
+@pytest.mark.parametrize(
+    ("model", "rows", "epochs"), [("ngram", 64, 75), ("ngram", 400_000, 6), ("ngram", 10**6, 4), ("cnn", 10**6, 20)]
+)
+def test_epochs_follow_the_rows(model, rows, epochs):
+    assert default_epochs(MODELS[model].recipe, rows) == epochs
+
+
+def test_ngram_takes_fewer_and_longer_steps_above_a_thousand_labels():
+    usual, many = (MODELS["ngram"].recipe_for(labels) for labels in (1000, 1001))
+    assert (usual.epochs, many.epochs) == (6, 3) and many.learning_rate > usual.learning_rate
+    assert MODELS["cnn"].recipe_for(1001) == MODELS["cnn"].recipe
 
 
 @given(
