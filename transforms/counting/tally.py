@@ -34,7 +34,7 @@ class Tally:
     """Adds up tables in which a row says how often a thing occurs.
 
     Their columns are `count`; `only_text`, the hash of the one text that holds the thing, or SEVERAL_TEXTS; the thing's
-    `hash`, from 0 to HASHES; and any others that tell things apart.
+    `hash`, from 0 to HASHES, by which things are told apart; and any others that describe it.
     """
 
     def __init__(self, folder: str, depth: int = 0) -> None:
@@ -127,8 +127,10 @@ class Count(beam.CombineFn):
 def _summed(tables: list[pa.Table]) -> pa.Table:
     """The same columns, with one row for each thing."""
     rows = pa.concat_tables(tables)
-    keys = [name for name in rows.column_names if name not in ("count", "only_text")]
-    sums = rows.group_by(keys, use_threads=False).aggregate([("count", "sum"), ("only_text", "min_max")])
+    numbered = rows.append_column("row", pa.array(np.arange(len(rows))))
+    wanted = [("row", "min"), ("count", "sum"), ("only_text", "min_max")]
+    sums = numbered.group_by("hash", use_threads=False).aggregate(wanted)
     lowest, highest = sums["only_text_min_max"].flatten()
     totals = {"count": sums["count_sum"], "only_text": pc.if_else(pc.equal(lowest, highest), lowest, SEVERAL_TEXTS)}
-    return pa.table({name: sums[name] for name in keys} | totals, schema=rows.schema)
+    things = {name: rows[name].take(sums["row_min"]) for name in rows.column_names if name not in totals}
+    return pa.table(things | totals, schema=rows.schema)
