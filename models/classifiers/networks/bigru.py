@@ -24,7 +24,10 @@ def build(blueprint: "Blueprint[BiGRUSettings]") -> "keras.Model":
     ids = blueprint.ids()  # [batch, time]
     vectors = blueprint.embedding()(ids)  # [batch, time, dim]
     gru = keras.layers.GRU(blueprint.settings.gru_units, use_cudnn=False)  # an export with cuDNN would need a GPU
-    states = keras.layers.Bidirectional(gru, name="gru")(vectors, mask=ids > 0)  # [batch, 2 × units]
+    both_ways = keras.layers.Bidirectional(gru, name="gru")
+    for layer in (both_ways, both_ways.forward_layer, both_ways.backward_layer):
+        layer.supports_masking = True  # they do obey a mask, but Keras leaves this off, and then warns about it
+    states = both_ways(vectors, mask=ids > 0)  # [batch, 2 × units]
     return keras.Model(ids, blueprint.output()(blueprint.dropout()(states)))
 
 

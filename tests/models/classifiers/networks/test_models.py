@@ -62,6 +62,14 @@ def test_the_lstm_is_the_bidirectional_one_of_keras_in_value_and_gradient(model_
         np.testing.assert_allclose(part, wanted, atol=1e-6)
 
 
+@pytest.mark.filterwarnings("error:Layer .* was passed an input with a mask")
+def test_the_gru_skips_padding_and_does_not_warn_about_its_mask(model_of):
+    model = model_of(model="bigru", gru_units=4)
+    for weight in model.weights:  # with biases, even a vector of zeros would move the state
+        weight.assign(np.random.default_rng(0).normal(size=weight.shape))
+    np.testing.assert_allclose(model(tf.constant([[5, 6, 0, 0, 0]])), model(tf.constant([[5, 6]])), atol=1e-6)
+
+
 def test_a_small_bilstm_on_one_hot_characters_fits_six_phrases(train, builder_of, rows_of):
     phrases = ["Hello, world!", "Bye bye.", "Good morning", "See you later", "Hi there", "Farewell!"]
     rows = rows_of([[i for i in row if i] for row in chars.encode(phrases)], "ababab")
