@@ -19,6 +19,8 @@ from .variables import later, sum_rows
 MOST_NGRAMS = 500_000
 FITTING_PASSES = 2
 """With more, a word's n-grams come to cancel each other's errors, and a typo that drops some of them does more harm."""
+COUNT_POWER = 1.5
+"""In an n-gram, a word weighs its count to this power, since a misspelling is most likely of a common word."""
 COMMON_WORDS = 5000
 USES_LIKE_SPELLING = 50
 """A word's spelling counts as much as this many uses. With more, rare variants crowd out the word that a typo meant."""
@@ -29,26 +31,27 @@ CENTRE_SHARE = 2 / 3
 def with_subwords(vectors: WordVectors, counts: np.ndarray, is_new: np.ndarray) -> WordVectors:
     """The vectors with n-grams whose mean, over a word's own, points from the centre of all words to that word.
 
-    An n-gram starts as the mean of the words that hold it, each weighed by its count [words], since a misspelling is
-    most likely of a common word. The words that `is_new` [words] marks then turn towards their n-grams, the rarer the
-    more. Each further pass adds to the n-grams the same mean of what is still missing.
+    First the words that `is_new` [words] marks turn towards their relatives, which hold the same n-grams: the lower
+    their `counts` [words], the more. An n-gram then starts as a mean of the words that hold it, and each further pass
+    adds the same mean of what is still missing.
     """
     ngrams, holds = _ngram_matrix(vectors.words)
     uses = holds.T @ counts.astype(np.float32)  # [ngrams]
     kept = np.sort(np.argsort(-uses, kind="stable")[:MOST_NGRAMS])
     holds = holds[:, kept]
-    mean_over_words = (holds.T * counts.astype(np.float32) / uses[kept, None]).tocsr()  # [ngrams, words]
     ngrams_in_word = np.maximum(holds.sum(axis=1), 1)[:, None]
 
     centre = vectors.unit.mean(axis=0)
     lengths, radii = (np.linalg.norm(rows, axis=1, keepdims=True) for rows in (vectors.matrix, vectors.unit - centre))
     directions = unit_length(vectors.unit - centre)  # [words, dim]
-    matrix = mean_over_words @ directions
 
+    relatives = unit_length(holds @ (_mean_over_words(holds, counts) @ directions))
     spelling_share = (is_new * USES_LIKE_SPELLING / (USES_LIKE_SPELLING + counts)).astype(np.float32)[:, None]
-    directions = unit_length((1 - spelling_share) * directions + spelling_share * unit_length(holds @ matrix))
+    directions = unit_length((1 - spelling_share) * directions + spelling_share * relatives)
     turned = np.where(is_new[:, None], lengths * unit_length(centre + radii * directions), vectors.matrix)
 
+    mean_over_words = _mean_over_words(holds, counts**COUNT_POWER)
+    matrix = mean_over_words @ directions
     for _ in range(FITTING_PASSES - 1):
         matrix += mean_over_words @ (directions - holds @ matrix / ngrams_in_word)
     length, radius = float(lengths[:COMMON_WORDS].mean()), float(radii[:COMMON_WORDS].mean())
@@ -90,6 +93,12 @@ class SpellingTerms(tf.Module):
 
 def _hashes(ngrams: tf.Tensor) -> tf.Tensor:
     return tf.strings.to_hash_bucket_fast(ngrams, HASHES)
+
+
+def _mean_over_words(holds: scipy.sparse.csr_array, weights: np.ndarray) -> scipy.sparse.csr_array:
+    """[ngrams, words]: takes, for each n-gram, the mean over the words that hold it, with their weights [words]."""
+    weights = weights.astype(np.float32)
+    return (holds.T * weights / (holds.T @ weights)[:, None]).tocsr()
 
 
 def _ngram_matrix(words: list[str]) -> tuple[list[str], scipy.sparse.csr_array]:
