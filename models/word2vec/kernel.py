@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from ...config.sections.word2vec import Word2VecSettings
+from ..mirrored import gather_rows
 from .blocks import BlockLayout, Sampling
 
 MAX_SUMMED_ERROR = 15.0
@@ -67,7 +68,7 @@ class SkipGram:
 
     def read(self, words: tf.Tensor) -> WordWeights:
         """Copy these words' weights out of the tables."""
-        return WordWeights(*(_rows(table, words) for table in self.tables.present()))
+        return WordWeights(*(gather_rows(table, words) for table in self.tables.present()))
 
     def write(self, words: tf.Tensor, weights: WordWeights) -> list[tf.Operation]:
         """Store these words' weights in the tables. Where a word occurs twice, one of its values wins."""
@@ -93,7 +94,7 @@ class SkipGram:
     def loss(self, weights: WordWeights, words: tf.Tensor, documents: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The summed logistic loss of `words` [blocks, width], and the total weight of their true pairs."""
         logits = _logits(tf.matmul(weights.centres, weights.contexts, transpose_b=True), self._biases(weights, words))
-        as_true, as_noise = self.pair_weights(documents, _rows(self._importance, words))
+        as_true, as_noise = self.pair_weights(documents, gather_rows(self._importance, words))
         pair_losses = as_true * tf.nn.softplus(-logits) + as_noise * tf.nn.softplus(logits)
         return tf.reduce_sum(pair_losses), tf.reduce_sum(as_true)
 
@@ -125,7 +126,7 @@ class SkipGram:
         centres, contexts = (tf.cast(vectors, self._product_type) for vectors in (weights.centres, weights.contexts))
         dot_products = tf.matmul(centres, contexts, transpose_b=True)
         centre_errors, context_errors = self._compiled_errors(
-            dot_products, self._biases(weights, words), documents, _rows(self._importance, words), rate
+            dot_products, self._biases(weights, words), documents, gather_rows(self._importance, words), rate
         )
         moves = [tf.matmul(centre_errors, contexts), tf.matmul(context_errors, centres, transpose_a=True)]
         if weights.biases is not None:
@@ -147,7 +148,7 @@ class SkipGram:
 
     def _biases(self, weights: WordWeights, words: tf.Tensor) -> tf.Tensor | None:
         """[blocks, context]: what NCE adds to each context's logits, which is its bias less the noise correction."""
-        return None if weights.biases is None else weights.biases[..., 0] - _rows(self._log_expected_noise, words)
+        return None if weights.biases is None else weights.biases[..., 0] - gather_rows(self._log_expected_noise, words)
 
     def _errors_for_products(self, dots: tf.Tensor, biases: tf.Tensor | None, *others: tf.Tensor) -> list[tf.Tensor]:
         """`scaled_errors`, from the dot products and in their type."""
@@ -184,8 +185,3 @@ class SkipGram:
 def _logits(dot_products: tf.Tensor, biases: tf.Tensor | None) -> tf.Tensor:
     """[blocks, centre, context]: the log odds that each pair is true and not noise. `biases` is [blocks, context]."""
     return dot_products if biases is None else dot_products + biases[:, None, :]
-
-
-def _rows(table: tf.Variable, words: tf.Tensor) -> tf.Tensor:
-    """These words' rows of a table. tf.gather would first copy all of a mirrored variable."""
-    return tf.raw_ops.ResourceGather(resource=table.handle, indices=words, dtype=tf.float32)

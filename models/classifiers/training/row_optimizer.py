@@ -11,7 +11,7 @@ import keras
 import tensorflow as tf
 
 from ....config.sections.classifier import Optimizer
-from ..networks.parts.embedding import gather_rows
+from ...mirrored import gather_rows
 
 EPSILON = 1e-7
 

@@ -4,10 +4,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-
-def gather_rows(matrix: tf.Variable, rows: tf.Tensor) -> tf.Tensor:
-    """Rows [...] of a variable [n, width], as [..., width]. tf.gather would first copy all of a mirrored variable."""
-    return tf.raw_ops.ResourceGather(resource=matrix.handle, indices=rows, dtype=tf.float32)
+from ....mirrored import gather_rows
 
 
 class EmbeddingTable(keras.layers.Layer):
