@@ -86,7 +86,7 @@ def open_builder(
     if vectors:
         loaded = WordVectors.load(Path(vectors) / EXTRA)
         token_rows = TokenRows.with_vectors(
-            read_vocabulary(graph), loaded, features.word_ids, config.vectors, config.seed
+            read_vocabulary(graph), loaded, features.word_ids, config.vectors, config.seed, plan.spellings
         )
     else:
         tokenizer = plan.tokenizer

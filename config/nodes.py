@@ -44,6 +44,8 @@ class TextTransformConfig(NodeConfig):
     """The tokeniser whose ids the networks read."""
     ngrams: bool
     """Whether to emit each text's n-grams too."""
+    spellings: bool = False
+    """Whether to emit the spellings of its unknown words, for vectors that have subwords."""
     encoder_length: int = EncoderSettings().max_length
     encoder_prefix: str | None = None
     """These two are `encoder.max_length` and `encoder.prefix`, for a Transform that is given an encoder."""

@@ -218,6 +218,7 @@ class _Graph:
             text=settings.text,
             tokenizer=tokenizer,
             ngrams=reads.ngrams and (settings.encoder.blend or not encoder),
+            spellings=bool(settings.vectors.ngrams) and self._vectors_have_subwords(),
             encoder_length=settings.encoder.max_length,
             encoder_prefix=settings.encoder.prefix,
             code=code_digest("components.transform"),
@@ -225,6 +226,11 @@ class _Graph:
         splits = ("train", "validation")  # the gate gives the export raw test texts
         transform = TextTransform(texts["examples"], texts["schema"], config, encoder, splits)
         return self._add_reusable("transform", transform)
+
+    def _vectors_have_subwords(self) -> bool:
+        if self.job.trains_vectors:
+            return self.settings.word2vec.subwords
+        return bool(self.job.vectors and self._will_run("transform") and subword_files(vector_file(self.job.vectors)))
 
     def _teacher(self, model: BaseChannel, unlabelled: Outputs, texts: Outputs, features: Outputs) -> BaseChannel:
         most_rows = self.settings.classifier.unlabelled_rows

@@ -34,6 +34,8 @@ class FeaturePlan(BaseModel):
     """Of the training texts, those with more than `max_length` tokens."""
     longest_ngrams: dict[str, int]
     """By the name of the feature; empty if no model reads n-grams."""
+    spellings: bool = False
+    """Whether the spellings of unknown words are a feature."""
     encoder: EncoderTokenizer | None = None
     """A pretrained encoder's tokeniser, if the run has one."""
 
@@ -66,6 +68,7 @@ class FeaturePlan(BaseModel):
             max_length=max_length,
             truncated_share=float(np.mean(lengths > max_length)),
             longest_ngrams=ngrams,
+            spellings=config.spellings,
             encoder=encoder,
         )
 

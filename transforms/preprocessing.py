@@ -7,6 +7,7 @@ from .counting.corpus import NOTHING_KNOWN, Known, corpus_ids
 from .ngrams import ngram_features
 from .plan import FeaturePlan
 from .pretrained.tokenizer import ENCODER_IDS
+from .spellings import SPELLINGS, encode_spellings
 from .text_batch import TextBatch, cut_long_texts
 
 Tensors = dict[str, tf.Tensor | tf.RaggedTensor]
@@ -19,11 +20,12 @@ def for_corpus(inputs: Tensors, config: CorpusTransformConfig, known: Known = NO
 
 
 def for_classifier(inputs: Tensors, plan: FeaturePlan) -> Tensors:
-    """Each tokeniser's padded ids [batch, max_length], n-gram hashes [batch, None], and an encoder's ids likewise."""
+    """Each tokeniser's padded ids [batch, max_length], and [batch, None] n-grams, spellings and an encoder's ids."""
     texts = TextBatch(cut_long_texts(tf.reshape(inputs["text"], [-1])), plan.text.lowercase, plan.text.pretokenized)
     padded = {
         name: tokenizer.encode(texts).to_tensor(tokenizer.pad_id, shape=[None, plan.max_length])
         for name, tokenizer in plan.tokenizers.items()
     }
     for_encoder = {ENCODER_IDS: plan.encoder.encode_in_transform(texts.raw)} if plan.encoder else {}
-    return padded | ngram_features(texts, plan.longest_ngrams) | for_encoder
+    spellings = {SPELLINGS: encode_spellings(texts.words, padded["word"])} if plan.spellings else {}
+    return padded | ngram_features(texts, plan.longest_ngrams) | spellings | for_encoder

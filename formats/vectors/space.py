@@ -77,10 +77,9 @@ class VectorSpace:
         """With subwords, an unknown word adds `offset [dim] + scale * its spelling's direction` to a text's sum."""
         assert self.vectors.subwords
         typical = self.vectors.subwords.typical
-        centre = np.array(typical.centre, np.float32)
         if self.weighting:  # so a sign or a number whose spelling says nothing adds nothing
-            return np.zeros_like(centre), typical.radius
-        return typical.length * centre, typical.length * typical.radius
+            return np.zeros(len(typical.centre), np.float32), typical.radius
+        return typical.offset_and_scale()
 
     def _word_terms(self) -> np.ndarray:
         if not self.weighting:

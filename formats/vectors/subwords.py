@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -39,12 +39,17 @@ class TypicalWord(BaseModel):
     radius: float
     """How far from that mean a common word is."""
 
+    def offset_and_scale(self) -> tuple[np.ndarray, float]:
+        """A spelling's vector is `offset [dim] + scale * its direction`."""
+        return self.length * np.array(self.centre, np.float32), self.length * self.radius
+
 
 @dataclass(frozen=True, eq=False)
 class Subwords:
     """The sum of a word's n-gram vectors says in which direction it lies from the centre of all words."""
 
     ngrams: list[str]
+    """The commonest first."""
     matrix: np.ndarray
     """float16 [ngrams, dim]."""
     typical: TypicalWord
@@ -72,8 +77,12 @@ class Subwords:
 
     def vectors(self, words: Sequence[str]) -> np.ndarray:
         """float32 [words, dim]: the vector that each word's spelling gives."""
-        typical = self.typical
-        return typical.length * (np.array(typical.centre, np.float32) + typical.radius * self.directions(words))
+        offset, scale = self.typical.offset_and_scale()
+        return offset + scale * self.directions(words)
+
+    def commonest(self, count: int) -> Self:
+        """These subwords with at most so many n-grams."""
+        return replace(self, ngrams=self.ngrams[:count], matrix=self.matrix[:count])
 
     @cached_property
     def _rows(self) -> dict[str, int]:

@@ -11,6 +11,7 @@ from ...config.errors import InputError
 from .encoder_data import EncoderData
 from .networks.entry import Recipe
 from .networks.parts.embedding import EmbeddingTable, TokenEmbedding
+from .spelling import SpellingTable
 from .token_rows import TokenRows
 
 MOST_ONE_HOT = 4096
@@ -88,4 +89,5 @@ class Blueprint(Generic[OwnSettings]):
             initial = self.random.uniform(-0.05, 0.05, (size, self.use("embedding_dim")))
             return [EmbeddingTable(initial.astype(np.float32))]
         trainable_channels = {"static": [False], "non_static": [True], "two_channel": [False, True]}[kind]
-        return [EmbeddingTable(vectors, trainable) for trainable in trainable_channels]
+        table = SpellingTable if self.token_rows.speller else EmbeddingTable
+        return [table(vectors, trainable) for trainable in trainable_channels]

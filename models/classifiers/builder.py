@@ -13,6 +13,7 @@ from .network import Network, SequenceNetwork
 from .networks.entry import Recipe
 from .networks.registry import find_model
 from .saved_network import SavedNetwork
+from .spelling import with_spelling
 from .task import Task
 from .token_rows import TokenRows
 from .training.rows import LabelledRows
@@ -69,4 +70,4 @@ class NetworkBuilder:
         if isinstance(built, Network):
             return built
         assert self.token_rows, "a Keras model reads token ids"
-        return SequenceNetwork(built, self.token_rows, blueprint.tables)
+        return with_spelling(SequenceNetwork(built, self.token_rows, blueprint.tables), blueprint.tables)

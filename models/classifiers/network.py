@@ -40,7 +40,7 @@ class Network(ABC):
     model: keras.Model
     features: Sequence[str]
     """The names of the features that it reads."""
-    lookups: Sequence[tf.lookup.StaticHashTable]
+    lookups: Sequence[tf.lookup.StaticHashTable | tf.Module]
     tables: Sequence[keras.Variable]
     """The weights of which a batch uses only some rows, such as embeddings."""
     pads: bool

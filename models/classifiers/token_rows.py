@@ -1,7 +1,7 @@
 """From a tokeniser's ids to the rows of an embedding matrix."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,8 +10,10 @@ import tensorflow as tf
 from ...config.sections.vectors import VectorSettings
 from ...formats.vectors import WordVectors
 from ...formats.vectors.arrays import unit_length
+from ...formats.vectors.subwords import Subwords
 from ...transforms.tokenizer import FIRST_UNKNOWN, IdRange
 from ...transforms.vocabulary import Vocabulary
+from ..word2vec.export.speller import Speller
 
 
 def hash_table(keys: np.ndarray, rows: np.ndarray, default: int) -> tf.lookup.StaticHashTable:
@@ -37,6 +39,10 @@ class TokenRows:
     """Pretrained values [size, dim]."""
     coverage: str = ""
     """A sentence for the user on how many words have a pretrained vector."""
+    speller: Speller | None = None
+    """If there is one, a word without a row gets `spelt_vectors` in place of the row for unknown tokens."""
+    unit_length: bool = False
+    """Whether the vectors were scaled to length 1."""
 
     @classmethod
     def without_vectors(cls, feature: str, ids: IdRange, pad_id: int = 0) -> Self:
@@ -51,10 +57,12 @@ class TokenRows:
         ids_of: Callable[[Sequence[str]], np.ndarray],
         settings: VectorSettings,
         seed: int,
+        has_spellings: bool = False,
     ) -> Self:
         """Rows for words, started from pretrained vectors.
 
-        `ids_of` gives the word tokeniser's id of each word, or 0 for one that it would split.
+        `ids_of` gives the word tokeniser's id of each word, or 0 for one that it would split. `has_spellings` says
+        whether the Transform passes on how unknown words are spelt.
         """
         # Where several spellings share an id, the first in the file counts.
         ids, places_in_file = np.unique(ids_of(vectors.words), return_index=True)
@@ -83,9 +91,25 @@ class TokenRows:
         if vectors.subwords and len(lacking):
             coverage += f" The other {len(lacking):,} get a vector from their spelling."
         unknown_rows = hash_table(ids[extra], unknown_row + 1 + np.arange(len(extra)), default=unknown_row)
-        return cls("word", len(matrix), unknown_rows, vectors=matrix, coverage=coverage)
+        rows = cls("word", len(matrix), unknown_rows, 0, matrix, coverage, unit_length=settings.unit_length)
+        if vectors.subwords and has_spellings:
+            return rows.with_subwords(vectors.subwords.commonest(settings.ngrams))
+        return rows
+
+    def with_subwords(self, subwords: Subwords) -> Self:
+        """The same rows, with a speller for the words that have none."""
+        speller = Speller(subwords.matrix.shape[1])
+        speller.fill(subwords, *subwords.typical.offset_and_scale())
+        note = f"Any unknown word gets a vector from {len(subwords.ngrams):,} character n-grams."
+        return replace(self, speller=speller, coverage=f"{self.coverage} {note}")
 
     def rows_of(self, ids: tf.Tensor) -> tf.Tensor:
         """The int32 row of each token [n]. Padding is not among them."""
         rows = tf.where(ids < FIRST_UNKNOWN, tf.cast(ids, tf.int32), self.unknown_rows.lookup(ids))
         return tf.where(ids == 0, self.pad_id, rows) if self.pad_id else rows
+
+    def spelt_vectors(self, words: tf.Tensor) -> tf.Tensor:
+        """[n, dim]: the vectors that the spellings of words [n] give, on the scale of the rows."""
+        assert self.speller
+        vectors = self.speller(words)
+        return tf.math.l2_normalize(vectors, axis=1) if self.unit_length else vectors

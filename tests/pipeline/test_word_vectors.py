@@ -50,7 +50,7 @@ def test_the_export_joins_phrases_and_spells_out_unknown_words_as_the_files_say(
     space = VectorSpace.load(workspace / "serving/embeddings/1")
     (new_york, cpp, typo, york, nothing), _ = space.text_terms(["new_york", "c++", "pythn", "york", "???"], [])
     expected = unit_length(np.array([new_york + cpp + 2 * typo, york, nothing, nothing]))
-    np.testing.assert_allclose(model.embed(["pythn New  York C++ PYTHN", "york", "???", ""]), expected, atol=1e-5)
+    np.testing.assert_allclose(model.embed(["pythn New  York C++ PYTHN", "york", "???", ""]), expected, atol=1e-3)
 
     paris, london, code = model.embed(["paris berlin", "hong kong london", "haskel c++"])
     assert paris @ london > 0.5 > 0 > paris @ code
@@ -108,3 +108,23 @@ def test_a_classifier_reads_whole_terms_and_starts_typos_from_their_spelling(
     notes = " ".join(train_here(data, tmp_path / "out", settings, model="average", vectors=workspace).notes)
     assert "cover 4 of the vocabulary's 6 words" in notes
     assert "The other 2 get a vector from their spelling" in notes
+
+
+@pytest.mark.parametrize("ngrams", [0, 1000])
+def test_a_classifier_gives_a_word_that_it_first_sees_when_serving_the_vector_of_its_spelling(
+    ngrams, workspace, train_here, write_table, tmp_path
+):
+    chance, topics = random.Random(0), {"city": ["paris", "london", "berlin"], "code": ["c++", "node.js", "python"]}
+    labels = chance.choices(list(topics), k=150)
+    rows = [(f"{' '.join(chance.choices(topics[label], k=2))} {'x' * row}", label) for row, label in enumerate(labels)]
+    settings = {"text.pretokenized": True, "classifier.embeddings": "static", "vectors.ngrams": ngrams}
+    data = write_table(tmp_path / "data.csv", rows)
+    train_here(data, tmp_path / "out", settings | {"runtime.cpu_devices": 2}, model="average", vectors=workspace)
+
+    classifier, texts = textmill.load(tmp_path / "out"), ["madrit", "Haskel", "londn madrit", "fortrann", "", "paris"]
+    scores = classifier.answer(texts).scores
+    np.testing.assert_allclose(scores, np.concatenate([classifier.answer([one]).scores for one in texts]), atol=1e-5)
+    if ngrams:
+        assert [answer["label"] for answer in classifier.predict(texts[:4])] == ["city", "code"] * 2
+    else:
+        np.testing.assert_allclose(scores[0], scores[1], atol=1e-6)

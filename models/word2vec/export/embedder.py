@@ -16,7 +16,7 @@ from ....transforms.ngrams import row_of_each_value
 from ....transforms.words import split_words
 from ...bounded import in_bounded_slices
 from ...warmup import write_warmup
-from .spelling import SpellingTerms
+from .speller import Speller
 from .variables import later, sum_rows
 
 
@@ -30,7 +30,7 @@ class Embedder:
         self.settings, dim = settings, settings.word2vec.dim
         self.features_of = FeatureGraph(transform_graph, pad_ids={})
         self.terms, self.sizes = later([None, dim]), later([None, 1])  # by id, from 0, which adds nothing
-        self.spelling = SpellingTerms(dim) if settings.word2vec.subwords else None
+        self.speller = Speller(dim) if settings.word2vec.subwords else None
         texts = tf.TensorSpec([None], tf.string, "text")
         self.signature = tf.function(self._serve, autograph=False).get_concrete_function(texts)
 
@@ -42,10 +42,10 @@ class Embedder:
             terms, sizes = space.text_terms(tokens, phrases)
             self.terms.assign(np.pad(terms, [(1, 0), (0, 0)]))
             self.sizes.assign(np.pad(sizes, (1, 0))[:, None])
-            if self.spelling:
-                self.spelling.fill(space)
+            if self.speller and space.vectors.subwords:
+                self.speller.fill(space.vectors.subwords, *space.spelling_term())
             root = tf.Module()
-            root.parts = [self.features_of.resources, self.terms, self.sizes, self.spelling]
+            root.parts = [self.features_of.resources, self.terms, self.sizes, self.speller]
             tf.saved_model.save(root, str(folder), signatures={"serving_default": self.signature})
             write_warmup(folder)
         text_file.result()
@@ -61,11 +61,11 @@ class Embedder:
         rows = tf.maximum(ids.values, 0)
         sums = sum_rows(self.terms, rows, text_of_word, batch)  # [batch, dim]
         sizes = sum_rows(self.sizes, rows, text_of_word, batch)  # [batch, 1]
-        if self.spelling:
+        if self.speller:
             unknown = tf.where(ids.values == UNKNOWN)[:, 0]
             words = split_words(texts, self.settings.lowercase, self.settings.pretokenized).values
             distinct, places = tf.unique(tf.gather(words, unknown))
-            terms, text_of_unknown = self.spelling(distinct), tf.gather(text_of_word, unknown)
+            terms, text_of_unknown = self.speller(distinct), tf.gather(text_of_word, unknown)
             sums += sum_rows(terms, places, text_of_unknown, batch)
             sizes += sum_rows(tf.ones_like(terms[:, :1]), places, text_of_unknown, batch)
         if self.settings.pooling == "mean":

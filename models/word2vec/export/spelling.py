@@ -1,4 +1,4 @@
-"""Subwords: how n-gram vectors are fitted to trained word vectors, and how the export uses them.
+"""Subwords: how n-gram vectors are fitted to trained word vectors.
 
 fastText trains n-grams together with the words, and so updates some twenty shared rows for each word. Fitting them
 afterwards takes a second. Rare words then borrow from their n-grams, which is what they gain by joint training.
@@ -6,15 +6,10 @@ afterwards takes a second. Rare words then borrow from their n-grams, which is w
 
 import numpy as np
 import scipy.sparse
-import tensorflow as tf
 
 from ....formats.vectors import WordVectors
 from ....formats.vectors.arrays import unit_length
-from ....formats.vectors.space import VectorSpace
-from ....formats.vectors.subwords import NGRAM_LENGTHS, WORD_END, WORD_START, Subwords, TypicalWord, ngrams_of
-from ....transforms.counting.tally import HASHES
-from ....transforms.ngrams import row_of_each_value
-from .variables import later, sum_rows
+from ....formats.vectors.subwords import Subwords, TypicalWord, ngrams_of
 
 MOST_NGRAMS = 500_000
 FITTING_PASSES = 2
@@ -37,7 +32,7 @@ def with_subwords(vectors: WordVectors, counts: np.ndarray, is_new: np.ndarray) 
     """
     ngrams, holds = _ngram_matrix(vectors.words)
     uses = holds.T @ counts.astype(np.float32)  # [ngrams]
-    kept = np.sort(np.argsort(-uses, kind="stable")[:MOST_NGRAMS])
+    kept = np.argsort(-uses, kind="stable")[:MOST_NGRAMS]
     holds = holds[:, kept]
     ngrams_in_word = np.maximum(holds.sum(axis=1), 1)[:, None]
 
@@ -59,40 +54,6 @@ def with_subwords(vectors: WordVectors, counts: np.ndarray, is_new: np.ndarray) 
     return WordVectors(
         vectors.words, turned, Subwords([ngrams[one] for one in kept], matrix.astype(np.float16), typical)
     )
-
-
-class SpellingTerms(tf.Module):
-    """What unknown words [n] add to the sum of a text [n, dim], in TensorFlow ops. `fill` gives it the subwords."""
-
-    def __init__(self, dim: int) -> None:
-        super().__init__()
-        self.hashes = later([None], tf.int64)  # of the n-grams, in order, after one that none has
-        self.matrix = later([None, dim])  # a row for each hash
-        self.offset, self.scale = later([dim]), later([])
-
-    def fill(self, space: VectorSpace) -> None:
-        subwords = space.vectors.subwords
-        assert subwords
-        hashes = _hashes(tf.constant(subwords.ngrams)).numpy()
-        order = np.argsort(hashes)
-        self.hashes.assign(np.append(-1, hashes[order]))
-        self.matrix.assign(np.pad(subwords.matrix[order], [(1, 0), (0, 0)]).astype(np.float32))
-        offset, scale = space.spelling_term()
-        self.offset.assign(offset)
-        self.scale.assign(scale)
-
-    def __call__(self, words: tf.Tensor) -> tf.Tensor:
-        marked = tf.strings.join([WORD_START, tf.strings.lower(words, encoding="utf-8"), WORD_END])
-        ngrams = tf.strings.ngrams(tf.strings.unicode_split(marked, "UTF-8"), NGRAM_LENGTHS, separator="")
-        hashes = _hashes(ngrams.values)
-        nearest = tf.searchsorted(self.hashes, hashes, side="right") - 1
-        rows = tf.where(tf.gather(self.hashes, nearest) == hashes, nearest, 0)
-        sums = sum_rows(self.matrix, rows, row_of_each_value(ngrams), tf.size(words))
-        return self.offset + self.scale * tf.math.l2_normalize(sums, axis=1)
-
-
-def _hashes(ngrams: tf.Tensor) -> tf.Tensor:
-    return tf.strings.to_hash_bucket_fast(ngrams, HASHES)
 
 
 def _mean_over_words(holds: scipy.sparse.csr_array, weights: np.ndarray) -> scipy.sparse.csr_array:

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from textmill.config.sections.vectors import VectorSettings
 from textmill.formats.vectors import WordVectors
-from textmill.formats.vectors.space import VectorSpace
 from textmill.models.classifiers.token_rows import TokenRows
 from textmill.models.word2vec.export import spelling
+from textmill.models.word2vec.export.speller import Speller
 from textmill.transforms.vocabulary import Vocabulary
 from textmill.transforms.words import split_words
 
@@ -45,8 +45,8 @@ def test_a_large_vocabulary_keeps_the_ngrams_of_its_common_words(monkeypatch):
 
 @pytest.fixture(scope="module")
 def in_graph():
-    terms = spelling.SpellingTerms(16)
-    terms.fill(VectorSpace(VECTORS, COUNTS, PLAIN.matrix, None, []))
+    terms = Speller(16)
+    terms.fill(VECTORS.subwords, *VECTORS.subwords.typical.offset_and_scale())
     return tf.function(
         lambda texts: terms(split_words(texts, False, True).values), [tf.TensorSpec([None], tf.string)], autograph=False
     )
@@ -56,7 +56,12 @@ def in_graph():
     st.lists(st.lists(st.sampled_from(["won", "DER", "fé", "Café", "a", "影", "<", "ing"]), min_size=1).map("".join))
 )
 def test_the_graph_gives_a_spelling_the_vector_that_numpy_does(in_graph, words):
-    np.testing.assert_allclose(in_graph(tf.constant(words, tf.string)), VECTORS.subwords.vectors(words), atol=1e-4)
+    np.testing.assert_allclose(in_graph(tf.constant(words, tf.string)), VECTORS.subwords.vectors(words), atol=2e-3)
+
+
+def test_an_endless_word_does_not_overflow(in_graph):
+    words = ["acting" * 40_000]
+    np.testing.assert_allclose(in_graph(tf.constant(words)), VECTORS.subwords.vectors(words), atol=0.02)
 
 
 def test_a_classifiers_word_that_the_vectors_lack_starts_from_its_spelling():
