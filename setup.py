@@ -26,6 +26,7 @@ setup(
         "ml_dtypes",
         "numpy",
         "openpyxl==3.1.*",
+        "optuna",
         "orjson",
         "pandas",
         "prometheus-client",

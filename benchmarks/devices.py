@@ -80,7 +80,7 @@ def classifier_speed(model: str, strategy: tf.distribute.Strategy, folder: Path)
             model,
             ClassifierSettings(model=model, epochs=EPOCHS),
             rows,
-            report=lambda share, _: watch.note(share * rows_in_all),
+            report=lambda share, *_: watch.note(share * rows_in_all),
         )
     return watch.speed
 

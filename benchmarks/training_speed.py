@@ -71,7 +71,7 @@ def time_ours(name: str, builder: NetworkBuilder, rows: LabelledRows, test: Labe
     """The seconds that the epochs after the first take, and whether each test row is called positive."""
     epoch_ends = {}
 
-    def note_time(_: float, detail: str) -> None:
+    def note_time(_: float, detail: str, __: object) -> None:
         epoch_ends[detail.partition(",")[0]] = time.perf_counter()  # an epoch's last report comes at its end
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -48,6 +48,10 @@ Corpus = Annotated[str | None, Option(metavar="PATH", help="Raw text for --vecto
 Unlabelled = Annotated[
     str | None, Option("--unlabelled", "--unlabeled", metavar="SOURCE", help="Texts without labels to learn from too.")
 ]
+Search = Annotated[
+    str | None, Option(metavar="TIME", help="Search for better settings for so long, such as 5m. Later runs keep them.")
+]
+MaxSize = Annotated[str | None, Option(metavar="SIZE", help="Prune and quantise the model to fit, such as 1MB.")]
 StartFrom = Annotated[
     str | None,
     Option(

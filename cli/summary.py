@@ -50,6 +50,8 @@ def _describe(result: Result, job: Job) -> None:
     kept = "" if result.outcome in ("published", "forced", "unchanged") else " is still served"
     say(f"Model    {_short(result.model_dir)}{kept}" if result.model_dir else "Model    none is served")
     say(f"Report   {_short(result.report)}")
+    if result.best_settings:
+        say(f"Settings {_short(result.best_settings)}")
     if result.outcome == "held":
         say(f"Next     {command('rollback', job.out, '--release', '--model', job.kind)}")
     elif result.outcome == "refused":

@@ -9,6 +9,7 @@ from tfx.components.trainer.fn_args_utils import FnArgs
 from ..config.nodes import ClassifierTrainerConfig
 from ..config.sections.classifier import AUTO
 from ..config.sections.encoder import EncoderSettings
+from ..config.winner import Winner
 from ..formats.records.manifest import EXTRA, ClassifierManifest, ClassifierManifestSettings, ClassifierTraining
 from ..formats.records.profile import DataProfile
 from ..formats.vectors import WordVectors
@@ -17,7 +18,7 @@ from ..models.classifiers.builder import NetworkBuilder
 from ..models.classifiers.encoder_data import EncoderData
 from ..models.classifiers.ensemble import Ensemble, train_ensemble
 from ..models.classifiers.export import write_export
-from ..models.classifiers.networks.registry import classifier_schema, find_model
+from ..models.classifiers.networks.registry import find_model, with_all_keys
 from ..models.classifiers.selection import auto
 from ..models.classifiers.task import Task
 from ..models.classifiers.token_rows import TokenRows
@@ -29,6 +30,7 @@ from ..transforms.feature_graph import FeatureGraph
 from ..transforms.plan import FeaturePlan
 from ..transforms.vocabulary import read_vocabulary
 from .io.artifacts import checkpoint_folder, parquet_files, row_groups
+from .io.hyperparameters import winner_in
 
 NETWORKS = "networks"
 """The folder, beside a teacher's export, of the networks that it has trained."""
@@ -37,8 +39,10 @@ NETWORKS = "networks"
 def run_fn(fn_args: FnArgs) -> None:
     """Train, calibrate and export. `custom_config` is a ClassifierTrainerConfig, and `base_model` holds any vectors."""
     config = ClassifierTrainerConfig.model_validate(fn_args.custom_config)
-    # This fills in the models' own keys, and checks them for a pipeline of the user's own.
-    all_settings = classifier_schema().model_validate(config.classifier.model_dump()).model_dump()
+    winner = winner_in(fn_args.hyperparameters) if fn_args.hyperparameters else config.winner
+    if winner:
+        config = config.model_copy(update={"classifier": winner.applied_to(config.classifier), "winner": winner})
+    all_settings = with_all_keys(config.classifier)  # this also checks them, for a pipeline of the user's own
     graph, export = fn_args.transform_output, Path(fn_args.serving_model_dir)
     plan = FeaturePlan.read(graph)
     strategy = devices.mirrored_strategy(config.cpu_devices)
@@ -69,9 +73,11 @@ def run_fn(fn_args: FnArgs) -> None:
         training=ClassifierTraining(
             model="+".join(record.name for record in ensemble.kept),
             history={record.name: record.history for record in ensemble.kept},
-            notes=_notes(config, plan, trainer, ensemble),
+            notes=_notes(config, plan, trainer, ensemble, DataProfile.read(graph).rows["train"]),
             code=config.code,
+            validation={task.metric: ensemble.validation_score},
         ),
+        winner=winner,
     ).write(export)
     if config.is_teacher:
         shutil.copytree(trainer.folder, export.with_name(NETWORKS))
@@ -125,8 +131,14 @@ def _encoder_as_used(encoder: EncoderData | None) -> EncoderSettings:
     return encoder.settings.model_copy(update={"name": record.name, "revision": record.revision})
 
 
+def _describe_winner(winner: Winner, training_rows: int) -> str:
+    found = "found these settings" if winner.changes else "found no better settings"
+    advice = " The data has doubled since, so give --search again." if winner.is_outgrown_by(training_rows) else ""
+    return f"A search on {winner.rows:,} training rows {found}. To set it aside, give search.reuse=false.{advice}"
+
+
 def _notes(
-    config: ClassifierTrainerConfig, plan: FeaturePlan, trainer: NetworkTrainer, ensemble: Ensemble
+    config: ClassifierTrainerConfig, plan: FeaturePlan, trainer: NetworkTrainer, ensemble: Ensemble, training_rows: int
 ) -> list[str]:
     builder = trainer.builder
     notes = [f"Trained on {devices.describe(trainer.strategy)}."]
@@ -134,6 +146,8 @@ def _notes(
         notes.append(unused_gpu)
     if builder.token_rows and builder.token_rows.coverage:
         notes.append(builder.token_rows.coverage)
+    if config.winner:
+        notes.append(_describe_winner(config.winner, training_rows))
     notes += ensemble.notes
     notes += [note for record in ensemble.kept for note in record.notes]
     if plan.truncated_share and any(find_model(record.settings.model).reads.tokenizer for record in ensemble.kept):

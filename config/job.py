@@ -38,6 +38,11 @@ class Job(Section):
         return self.verb == "embed" or self.vectors == WORD2VEC or self.corpus is not None
 
     @property
+    def has_vectors(self) -> bool:
+        """Whether a classifier starts from word vectors, trained or given."""
+        return bool(self.vectors or self.corpus)
+
+    @property
     def own_module(self) -> str | None:
         """The module of the user's own model, if the job trains one."""
         module, colon, _ = self.settings.classifier.model.partition(":")

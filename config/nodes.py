@@ -11,9 +11,12 @@ from pydantic import Field
 from .section import Section
 from .sections.classifier import ClassifierSettings
 from .sections.encoder import EncoderSettings
+from .sections.export import ExportSettings
+from .sections.search import SearchSettings
 from .sections.text import TextSettings
 from .sections.vectors import VectorSettings
 from .sections.word2vec import Word2VecSettings
+from .winner import Winner
 
 
 class NodeConfig(Section):
@@ -80,10 +83,21 @@ class ClassifierTrainerConfig(TrainerConfig):
     classifier: ClassifierSettings
     vectors: VectorSettings = VectorSettings()
     encoder: EncoderSettings = EncoderSettings()
+    export: ExportSettings = ExportSettings()
+    winner: Winner | None = None
+    """The served version's, for a run that has no Tuner."""
     is_teacher: bool = False
     """Whether its model only labels the unlabelled text. It then keeps its networks for the Trainer that follows."""
     more_inputs: dict[str, str] = Field(default_factory=dict)
     """The folders of the inputs that TFX's own Trainer lacks, by name. The executor fills it in."""
+
+
+class TunerConfig(ClassifierTrainerConfig):
+    """For the Tuner, which trains as the classifier's Trainer does."""
+
+    search: SearchSettings
+    cross_validates: bool = True
+    """False if the validation rows are unlike the training rows, as when they are later or of other groups."""
 
 
 class Word2VecTrainerConfig(TrainerConfig):

@@ -13,10 +13,12 @@ from .section import Section
 from .sections.classifier import ClassifierSettings
 from .sections.data import DataSettings
 from .sections.encoder import EncoderSettings
+from .sections.export import ExportSettings
 from .sections.gate import GateSettings
 from .sections.kubeflow import KubeflowSettings
 from .sections.report import ReportSettings
 from .sections.runtime import RuntimeSettings
+from .sections.search import SearchSettings
 from .sections.text import TextSettings
 from .sections.vectors import VectorSettings
 from .sections.word2vec import Word2VecSettings
@@ -34,6 +36,8 @@ class Settings(Section):
     vectors: VectorSettings = VectorSettings()
     classifier: ClassifierSettings = ClassifierSettings()
     encoder: EncoderSettings = EncoderSettings()
+    search: SearchSettings = SearchSettings()
+    export: ExportSettings = ExportSettings()
     gate: GateSettings = GateSettings()
     report: ReportSettings = ReportSettings()
     runtime: RuntimeSettings = RuntimeSettings()

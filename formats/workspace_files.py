@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 MARKER = "workspace.json"
+BEST_SETTINGS = "best-settings.yaml"
 OUR_NAMES = (
     "serving",
     "records",
@@ -13,6 +14,7 @@ OUR_NAMES = (
     "tensorboard",
     "metadata.sqlite",
     "report.html",
+    BEST_SETTINGS,
     ".lock",
     ".lease",
 )

@@ -75,7 +75,7 @@ def _configure(task: dsl.PipelineTask, step: str, settings: KubeflowSettings, se
         # With no policy, a server retries either failed containers or lost pods. `task` retries a crash by itself.
         policy = "Always" if server.takes_retry_policy else None
         task.set_retry(1 if is_check else settings.retries, policy=policy, **BACKOFF)
-    if settings.gpus and (step.endswith("_trainer") or step in ("encode", "teacher")):
+    if settings.gpus and (step.endswith("_trainer") or step in ("encode", "teacher", "tuner")):
         task.set_accelerator_type(settings.gpu_resource).set_accelerator_limit(settings.gpus)
     kubernetes.mount_pvc(task, settings.volume, settings.mount_path)
     if settings.image_pull_secret:

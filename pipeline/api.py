@@ -38,15 +38,17 @@ def train(
     vectors: PathLike | None = None,
     corpus: "Source | None" = None,
     unlabelled: "Source | None" = None,
+    search: str | float | None = None,
+    max_size: str | int | None = None,
     settings: SettingsLike = None,
     force: bool = False,
     push: bool = True,
     listener: Listener | None = None,
 ) -> Result:
     """Train a classifier and publish it if the gate agrees. A refusal is a result; bad input raises InputError."""
-    sources = {"data": data, "test": test, "validation": validation, "vectors": vectors, "corpus": corpus}
-    sources["unlabelled"] = unlabelled
-    job = make_job("train", out, settings, model=model, encoder=encoder, force=force, push=push, **sources)
+    given: dict[str, Any] = {"data": data, "test": test, "validation": validation, "unlabelled": unlabelled}
+    given |= {"model": model, "encoder": encoder, "vectors": vectors, "corpus": corpus}
+    job = make_job("train", out, settings, force=force, push=push, search=search, max_size=max_size, **given)
     return run_job(job, listener)
 
 
@@ -72,6 +74,8 @@ def make_job(
     *,
     model: str | None = None,
     encoder: PathLike | None = None,
+    search: str | float | None = None,
+    max_size: str | int | None = None,
     force: bool = False,
     push: bool = True,
     **sources: "Source | None",
@@ -84,8 +88,13 @@ def make_job(
     if isinstance(settings, Settings):
         settings = settings.model_dump()
     base = Path(settings) if isinstance(settings, str | os.PathLike) else settings
-    named = {"classifier.model": model, "encoder.name": encoder}
-    checked = read_settings(base, {key: os.fspath(value) for key, value in named.items() if value})
+    named = {
+        "classifier.model": model or None,
+        "encoder.name": os.fspath(encoder) if encoder else None,
+        "search.time": search,
+        "export.max_size": max_size,
+    }
+    checked = read_settings(base, {key: value for key, value in named.items() if value is not None})
     paths = {name: _as_path(source, Path(out)) for name, source in sources.items() if source is not None}
     return Job(verb=verb, out=Path(out), settings=checked, force=force, push=push, **paths)
 

@@ -27,9 +27,10 @@ from ..components.pusher import Pusher
 from ..components.teacher import Teacher
 from ..components.text_ingest import TextIngest
 from ..components.transform import CorpusTransform, TextTransform
+from ..components.tuner import Tuner
 from ..components.vector_evaluator import VectorEvaluator
 from ..components.vector_ingest import VectorIngest
-from ..config.job import WORD2VEC, Job
+from ..config.job import Job
 from ..config.nodes import (
     ClassifierTrainerConfig,
     CorpusTransformConfig,
@@ -37,10 +38,12 @@ from ..config.nodes import (
     TeacherConfig,
     TextTransformConfig,
     TrainerConfig,
+    TunerConfig,
     Word2VecTrainerConfig,
 )
 from ..config.secrets import expand_variables
 from ..config.sections.encoder import EncoderSettings
+from ..config.sections.export import ExportSettings
 from ..config.sections.word2vec import GATE_KEYS
 from ..formats.records.digests import model_digest
 from ..formats.records.manifest import ClassifierManifest
@@ -50,9 +53,11 @@ from ..models.classifiers.networks.registry import features_read_by
 from ..models.encoders.sources import AUTO, folder_digest, local_folder
 from ..serving.store import Store
 from .beam_options import beam_options, names_runner, seen_from_anywhere, with_variables, worker_store_options
+from .best_settings import served_winner
 from .code_digest import code_digest
 from .continuing import corpus_digest, starting_version, with_inherited_settings
 from .preflight import vector_file
+from .recipe import recipe_of
 from .workspace.history import PIPELINE_NAME
 from .workspace.layout import Workspace
 from .workspace.request import RunRequest
@@ -115,7 +120,7 @@ class _Graph:
             self._declare_train()
 
     def _declare_embed(self) -> None:
-        if self._will_run("corpus_transform") or self._will_run("word2vec_trainer"):
+        if self._will_run("corpus_transform", "word2vec_trainer"):
             self.settings = with_inherited_settings(self.job).settings
         corpus = self._corpus_ingest(self.job.data)
         earlier = self._earlier_ingest(self.job.start_from) if self.job.start_from else None
@@ -135,12 +140,18 @@ class _Graph:
         elif job.vectors:
             vectors = self._vector_ingest(job.vectors, features["transform_graph"])
         config = self._classifier_config()
+        if self.settings.search.time:
+            more_inputs["hyperparameters"] = self._tuner(features, config, vectors, more_inputs)
+        else:
+            served = self._served_manifest("classifier_trainer", "teacher_trainer")
+            if (winner := served_winner(job, served)) and winner.changes:
+                config = config.model_copy(update={"winner": winner})
         if job.unlabelled:
             unlabelled = self._corpus_ingest(job.unlabelled, "unlabelled_ingest")
             teacher = self._trainer("teacher_trainer", features, _for_teacher(config), vectors, more_inputs)
             more_inputs |= {"teacher": teacher, "taught": self._teacher(teacher, unlabelled, texts, features)}
         model = self._trainer("classifier_trainer", features, config, vectors, more_inputs)
-        settings, recipe = self.settings.gate.model_dump_json(), json.dumps(self._recipe())
+        settings, recipe = self.settings.gate.model_dump_json(), json.dumps(recipe_of(job, self._will_run("evaluator")))
         self._gate(model, Evaluator(texts["examples"], model, settings=settings, recipe=recipe, **self.this_run))
 
     def _text_ingest(self) -> Outputs:
@@ -213,7 +224,7 @@ class _Graph:
     def _text_transform(self, texts: Outputs, encoder: BaseChannel | None) -> Outputs:
         job, settings = self.job, self.settings
         reads = features_read_by(settings.classifier.model)
-        tokenizer = "word" if job.vectors or job.corpus else settings.text.tokenizer or reads.tokenizer or "word"
+        tokenizer = "word" if job.has_vectors else settings.text.tokenizer or reads.tokenizer or "word"
         config = TextTransformConfig(
             text=settings.text,
             tokenizer=tokenizer,
@@ -238,14 +249,32 @@ class _Graph:
         teacher = Teacher(model, unlabelled["examples"], texts["examples"], features["transform_graph"], config)
         return self._add_reusable("teacher", teacher)["taught"]
 
+    def _tuner(
+        self, features: Outputs, trainer: ClassifierTrainerConfig, vectors: BaseChannel | None, more_inputs: Outputs
+    ) -> BaseChannel:
+        data = self.settings.data
+        config = TunerConfig(
+            **trainer.model_dump(exclude={"code", "export"}),
+            search=self.settings.search.model_copy(update={"reuse": True}),
+            cross_validates=not (self.job.validation or data.group_column or data.time_column),
+            code=self._training_code("components.tuner"),
+        )
+        inputs = {"examples": features["transformed_examples"], "transform_graph": features["transform_graph"]}
+        winner = served_winner(self.job, self._served_manifest("tuner"))
+        tuner = Tuner(config, winner, **inputs, base_model=vectors, **more_inputs)
+        return self._add_reusable("tuner", tuner)["best_hyperparameters"]
+
+    def _training_code(self, module: str) -> str:
+        trains = self._will_run("tuner", "teacher_trainer", "classifier_trainer")
+        return code_digest(module, own_module=self.job.own_module if trains else None)
+
     def _classifier_config(self) -> ClassifierTrainerConfig:
-        trains = self._will_run("classifier_trainer") or self._will_run("teacher_trainer")
-        own_module = self.job.own_module if trains else None
         return ClassifierTrainerConfig(
             classifier=self.settings.classifier,
             vectors=self.settings.vectors,
             encoder=self.settings.encoder.model_copy(update={"name": None}),  # a folder's path may change
-            code=code_digest("components.classifier_trainer", own_module=own_module),
+            export=self.settings.export,
+            code=self._training_code("components.classifier_trainer"),
             **self._trainer_runtime(),
         )
 
@@ -306,8 +335,9 @@ class _Graph:
         self.nodes.append(node.with_id(name))
         return node.outputs
 
-    def _will_run(self, name: str) -> bool:
-        return self.steps is None or name in self.steps
+    def _will_run(self, *names: str) -> bool:
+        """Whether any of these steps may be run."""
+        return self.steps is None or any(name in self.steps for name in names)
 
     def _fingerprint(self, name: str, *sources: str, module: str | None = None) -> str:
         """Digests of the code in an ingest node's module and then of each source's content, separated by spaces."""
@@ -323,36 +353,18 @@ class _Graph:
             "checkpoints": self.workspace.checkpoints,
         }
 
-    def _served_manifest(self, step: str) -> ClassifierManifest | None:
-        """For a step that keeps to what is served. A version that cannot be read is left for the gate to report."""
-        if self._will_run(step) and (served := Store(self.workspace.root, "classifier").served()):
+    def _served_manifest(self, *steps: str) -> ClassifierManifest | None:
+        """For steps that keep to what is served. A version that cannot be read is left for the gate to report."""
+        if self._will_run(*steps) and (served := Store(self.workspace.root, "classifier").served()):
             with contextlib.suppress(OSError, ValueError):
                 return ClassifierManifest.read(served.path)
         return None
 
-    def _recipe(self) -> dict[str, Any]:
-        """What shapes the classifier but is not in its manifest, so that the gate can name a change to it."""
-        job, settings = self.job, self.settings
-        recipe: dict[str, Any] = {}
-        if settings.data.weight_column:
-            recipe["data.weight_column"] = settings.data.weight_column
-        if job.unlabelled:  # not its name or its content, since new text arrives every night
-            recipe["--unlabelled"] = "given"
-        if job.trains_vectors:
-            recipe["vectors"] = WORD2VEC
-            changed = settings.word2vec.model_dump(mode="json", exclude_defaults=True, exclude=GATE_KEYS)
-            recipe |= {f"word2vec.{key}": value for key, value in changed.items()}
-        elif job.vectors and self._will_run("evaluator"):  # a folder's own name would change when it is moved
-            recipe["vectors"] = "published embeddings" if Path(job.vectors).is_dir() else Path(job.vectors).name
-        if "vectors" in recipe:
-            changed = settings.vectors.model_dump(mode="json", exclude_defaults=True)
-            recipe |= {f"vectors.{key}": value for key, value in changed.items()}
-        return recipe
-
 
 def _for_teacher(config: ClassifierTrainerConfig) -> ClassifierTrainerConfig:
-    """The same model, but it never sees the validation rows, which will judge its students, and it never abstains."""
+    """The same model at full size. It never abstains, and never sees the validation rows, which judge its students."""
     changes = {"refit": False, "target_precision": None, "off_topic": None, "unlabelled_rows": None}
     classifier = config.classifier.model_copy(update=changes)
     encoder = config.encoder.model_copy(update={"cascade": False})
-    return config.model_copy(update={"classifier": classifier, "encoder": encoder, "is_teacher": True})
+    sections = {"classifier": classifier, "encoder": encoder, "export": ExportSettings()}
+    return config.model_copy(update=sections | {"is_teacher": True})

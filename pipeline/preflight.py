@@ -11,7 +11,9 @@ from ..formats.sources import check_corpus, check_table
 from ..formats.storage import check_url, is_remote
 from ..formats.vectors.files import check_vector_file
 from ..formats.vectors.scores import read_word_tests
+from ..models.classifiers.networks.encoder import FROZEN
 from ..models.classifiers.networks.registry import features_read_by
+from ..models.classifiers.search.space import check_search
 from ..models.encoders.sources import AUTO, check_name
 from ..serving.store import find_export
 from .continuing import with_inherited_settings
@@ -43,6 +45,7 @@ def check_request(job: Job) -> None:
     if job.verb == "train":
         _check_model(job)
         _check_encoder(job)
+        check_search(job.settings.search, job.settings.classifier, bool(job.settings.encoder.name))
 
 
 def vector_file(vectors: str) -> str:
@@ -73,7 +76,7 @@ def _check_own_model_exists(module: str | None) -> None:
 def _check_model(job: Job) -> None:
     """Refuse a model, tokeniser and word vectors that do not go together."""
     classifier, tokenizer = job.settings.classifier, job.settings.text.tokenizer
-    has_vectors = bool(job.vectors or job.corpus)
+    has_vectors = job.has_vectors
     if job.corpus and job.vectors not in (None, WORD2VEC):
         raise InputError("--corpus is for training word vectors, but --vectors names ready ones. Give only one.")
     if has_vectors and not features_read_by(classifier.model).tokenizer:
@@ -92,6 +95,10 @@ def _check_encoder(job: Job) -> None:
     encoder = job.settings.encoder
     if encoder.name == AUTO and encoder.revision:
         raise InputError("encoder.revision belongs to one model, and `auto` may choose another. Give --encoder NAME.")
-    has_other_model = job.vectors or job.corpus or job.settings.classifier.model != AUTO
+    if not encoder.name and any(own["model"] == FROZEN for own in job.settings.classifier.networks or []):
+        raise InputError(
+            f"classifier.networks has settings for an encoder. Add --encoder, or remove `model: {FROZEN}`."
+        )
+    has_other_model = job.has_vectors or job.settings.classifier.model != AUTO
     if encoder.name and not encoder.blend and has_other_model:
         raise InputError("With encoder.blend=false the encoder is the only model. Leave out --model and --vectors.")

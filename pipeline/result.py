@@ -39,6 +39,9 @@ class Result(BaseModel):
     """The rows of each class, in all splits together."""
     model: str | None = None
     score: Score | None = None
+    validation: dict[str, float] = {}
+    best_settings: Path | None = None
+    """The file of the settings that `--search` found."""
     comparisons: list[Comparison] = []
     changes: DataChanges | None = None
     drift: list[str] = []
@@ -61,6 +64,8 @@ class Result(BaseModel):
                     label: sum(split.get(label, 0) for split in profile.labels.values()) for label in manifest.labels
                 },
                 "score": verdict.score,
+                "validation": verdict.validation,
+                "best_settings": workspace.best_settings if "tuner" in run.steps else None,
                 "comparisons": verdict.comparisons,
                 "changes": verdict.changes,
                 "drift": verdict.drift,

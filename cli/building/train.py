@@ -1,6 +1,6 @@
 """`textmill train`: train and publish a classifier."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument
 
@@ -19,6 +19,8 @@ def train(
     vectors: options.Vectors = None,
     corpus: options.Corpus = None,
     unlabelled: options.Unlabelled = None,
+    search: options.Search = None,
+    max_size: options.MaxSize = None,
     config: options.Config = None,
     assignments: options.Set = None,
     encoding: options.Encoding = None,
@@ -31,7 +33,7 @@ def train(
 ) -> None:
     """Train a classifier, and publish it if it is fit to replace the served one."""
     settings = options.settings_from(config, assignments, encoding, text_column, label_column)
-    sources = {"data": data, "test": test, "validation": validation, "vectors": vectors, "corpus": corpus}
-    sources["unlabelled"] = unlabelled
-    job = make_job("train", out, settings, model=model, encoder=encoder, force=force, push=not no_push, **sources)
+    given: dict[str, Any] = {"data": data, "test": test, "validation": validation, "unlabelled": unlabelled}
+    given |= {"model": model, "encoder": encoder, "vectors": vectors, "corpus": corpus}
+    job = make_job("train", out, settings, force=force, push=not no_push, search=search, max_size=max_size, **given)
     run_and_report(job, as_json, verbose)

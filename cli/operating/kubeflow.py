@@ -27,7 +27,7 @@ from ..steps import show_steps
 from ..summary import report
 
 DEFAULT_FILE = Path("pipeline.yaml")
-TRAIN_ONLY = ("test", "validation", "vectors", "corpus", "unlabelled", "model", "encoder")
+TRAIN_ONLY = ("test", "validation", "vectors", "corpus", "unlabelled", "model", "encoder", "search", "max_size")
 
 app = typer.Typer(help="Run the pipeline on Kubeflow Pipelines, once or on a schedule.", no_args_is_help=True)
 
@@ -46,6 +46,8 @@ class JobArguments:
     vectors: options.Vectors = None
     corpus: options.Corpus = None
     unlabelled: options.Unlabelled = None
+    search: options.Search = None
+    max_size: options.MaxSize = None
     start_from: options.StartFrom = None
     config: options.Config = None
     assignments: options.Set = None
@@ -65,7 +67,7 @@ class JobArguments:
         if not self.data or not self.out:
             raise InputError("Give DATA and --out DIR, as for `textmill train`.")
         train_only = {name: getattr(self, name) for name in TRAIN_ONLY}
-        given = [f"--{name}" for name, value in train_only.items() if value]
+        given = [f"--{name.replace('_', '-')}" for name, value in train_only.items() if value]
         if self.embed and given:
             raise InputError(f"--embed trains no classifier. Leave out {' and '.join(given)}.")
         if self.start_from and not self.embed:

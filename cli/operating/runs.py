@@ -60,6 +60,7 @@ def _summary(run: "Run", workspace: Workspace) -> dict[str, Any]:
         "settings": request.settings if request else {},
         "command": request.command(workspace.root) if request else None,
         "metrics": verdict.metrics if verdict else {},
+        "validation": verdict.validation if verdict else {},
         "blessed": not verdict.reasons if verdict else None,
         "reasons": run.reasons,
         "outcome": run.outcome,
@@ -89,9 +90,10 @@ def _print_runs(summaries: list[dict[str, Any]]) -> None:
     rows = []
     for run in summaries:
         scores = describe_metrics(dict(list(run["metrics"].items())[:SHOWN_SCORES]))
+        validation = describe_metrics(run["validation"])
         what_ran = [run["run_id"], run["verb"], marks.get(run["command"], "-"), run["data_digest"][:10]]
-        rows.append([*what_ran, run["outcome"], run["version"] or "-", scores])
-    print_table(["run", "verb", "command", "data", "verdict", "served", "scores"], rows)
+        rows.append([*what_ran, run["outcome"], run["version"] or "-", validation or "-", scores])
+    print_table(["run", "verb", "command", "data", "verdict", "served", "validation", "test"], rows)
     say()
     for text, mark in marks.items():
         say(f"{mark} {text}")

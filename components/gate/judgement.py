@@ -52,6 +52,7 @@ def _own_scores(candidate: Candidate, settings: GateSettings) -> Verdict:
         score=Score(
             metric=main, value=outcomes.score(main), interval=score_interval(outcomes, main), rows=outcomes.total_rows
         ),
+        validation=candidate.manifest.training.validation,
         memory=Memory(data=summary, recipe=candidate.recipe, tolerance=settings.tolerance),
     )
 

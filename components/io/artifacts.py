@@ -81,7 +81,7 @@ def checkpoint_folder(fn_args: FnArgs) -> Path:
     uris = [*fn_args.train_files, fn_args.transform_output, fn_args.base_model or ""]
     uris += fn_args.custom_config.get(MORE_INPUTS, {}).values()
     # The last parts of an input's path hold the id of the execution that made it.
-    inputs = [[Path(uri).parts[-3:] for uri in uris], without_locations(fn_args.custom_config)]
+    inputs = [[Path(uri).parts[-3:] for uri in uris], without_locations(fn_args.custom_config), fn_args.hyperparameters]
     key = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
     folder = Path(fn_args.custom_config["checkpoints"]) / key
     folder.mkdir(parents=True, exist_ok=True)

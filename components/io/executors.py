@@ -20,6 +20,7 @@ from ..encoder_ingest import EncoderIngest
 from ..teacher import Teacher
 from ..text_ingest import TextIngest
 from ..transform import CorpusTransform, TextTransform
+from ..tuner import Tuner
 from ..vector_ingest import VectorIngest
 from .artifacts import Artifacts
 from .inventory import INVENTORY, take_inventory
@@ -86,6 +87,10 @@ class WiderTrainerExecutor(_TakesInventory, _executor_of(WiderTrainer)):  # type
     pass
 
 
+class TunerExecutor(_TakesInventory, _executor_of(Tuner)):  # type: ignore[misc]
+    pass
+
+
 class EncoderIngestExecutor(_TakesInventory, _executor_of(EncoderIngest)):  # type: ignore[misc]
     pass
 
@@ -109,6 +114,7 @@ def executor_spec(component: type) -> ExecutorClassSpec:
         CorpusTransform: CorpusTransformExecutor,
         Trainer: TrainerExecutor,
         WiderTrainer: WiderTrainerExecutor,
+        Tuner: TunerExecutor,
         EncoderIngest: EncoderIngestExecutor,
         Encode: EncodeExecutor,
         Teacher: TeacherExecutor,

@@ -14,17 +14,23 @@ from tfx.types.standard_component_specs import TrainerSpec
 from .artifacts import MORE_INPUTS, Artifacts
 
 INPUT_TYPES = {"encoder": Model, "encodings": Examples, "teacher": Model, "taught": Examples}
+MORE_CHANNELS = {name: ChannelParameter(kind, optional=True) for name, kind in INPUT_TYPES.items()}
+
+
+def with_more_inputs(input_dict: Artifacts, exec_properties: dict[str, Any]) -> dict[str, Any]:
+    """An executor's parameters, with the paths of those inputs in its `custom_config`."""
+    paths = {name: input_dict[name][0].uri for name in INPUT_TYPES if input_dict.get(name)}
+    config = json.loads(exec_properties["custom_config"]) | {MORE_INPUTS: paths}
+    return exec_properties | {"custom_config": json.dumps(config)}
 
 
 class WiderTrainerSpec(TrainerSpec):
-    INPUTS = TrainerSpec.INPUTS | {name: ChannelParameter(kind, optional=True) for name, kind in INPUT_TYPES.items()}
+    INPUTS = TrainerSpec.INPUTS | MORE_CHANNELS
 
 
 class Executor(GenericExecutor):
     def Do(self, input_dict: Artifacts, output_dict: Artifacts, exec_properties: dict[str, Any]) -> None:
-        paths = {name: input_dict[name][0].uri for name in INPUT_TYPES if input_dict.get(name)}
-        config = json.loads(exec_properties["custom_config"]) | {MORE_INPUTS: paths}
-        super().Do(input_dict, output_dict, exec_properties | {"custom_config": json.dumps(config)})
+        super().Do(input_dict, output_dict, with_more_inputs(input_dict, exec_properties))
 
 
 class WiderTrainer(Trainer):

@@ -1,6 +1,6 @@
 """The settings that all classifiers share. Each model declares its own keys in its entry of the registry."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -8,6 +8,17 @@ from ..section import Section
 from .gate import Metric
 
 AUTO = "auto"
+ENSEMBLE_KEYS = {
+    "model",
+    "networks",
+    "refit",
+    "metric",
+    "class_weights",
+    "target_precision",
+    "off_topic",
+    "unlabelled_rows",
+}
+"""The keys that act on a classifier's networks together."""
 
 Optimizer = Literal["adam", "adamw", "rmsprop", "adagrad", "adadelta", "sgd"]
 Embeddings = Literal["random", "one_hot", "static", "non_static", "two_channel"]
@@ -19,6 +30,9 @@ class ClassifierSettings(Section):
     model_config = ConfigDict(extra="allow")  # the models' own keys, which the registry checks
 
     model: str = AUTO
+    networks: list[dict[str, Any]] | None = Field(None, min_length=1)
+    """The networks that `auto` blends in place of its own choice, each as a `model` and its settings, such as
+    `[{model: ngram, dropout: 0.5}, {model: cnn}]`. A search writes its winner in this form."""
 
     epochs: PositiveInt | None = None
     """The most passes over the training rows."""
@@ -69,3 +83,8 @@ class ClassifierSettings(Section):
     """Mark the texts that fit no class as not `accepted`, and give up at most this share of ordinary texts for it."""
     unlabelled_rows: PositiveInt | None = None
     """The most texts of `--unlabelled` to learn from. By default 50,000, and fewer if they are long."""
+
+    def for_network(self, own: dict[str, Any], inherits: bool = True) -> Self:
+        """The settings of one network: its `own` values, over those of this section if it `inherits` them."""
+        shared = self.model_dump(exclude_defaults=True, exclude={"model", "networks"}) if inherits else {}
+        return self.model_validate(shared | own)

@@ -12,6 +12,7 @@ from ...config.sections.classifier import ClassifierSettings
 from ...config.sections.encoder import EncoderSettings
 from ...config.sections.text import TextSettings
 from ...config.sections.word2vec import Word2VecSettings
+from ...config.winner import Winner
 
 EXTRA = "assets.extra"
 MANIFEST = f"{EXTRA}/manifest.json"
@@ -61,6 +62,8 @@ class ClassifierTraining(BaseModel):
     """Sentences for the user."""
     code: str
     """A digest of the code that built the graph."""
+    validation: dict[str, float] = {}
+    """The main metric on the validation rows, before any refit on them. Empty in an export of an earlier release."""
 
 
 class ClassifierManifestSettings(BaseModel):
@@ -87,6 +90,8 @@ class ClassifierManifest(Manifest):
     training: ClassifierTraining
     fit: FitLevels | None = None
     """None in an export of an earlier release, which cannot tell how well a text fits."""
+    winner: Winner | None = None
+    """What a search found, which `settings` includes."""
 
 
 class LossPoint(BaseModel):

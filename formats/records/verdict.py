@@ -130,6 +130,8 @@ class Verdict(BaseModel):
     """The export itself is at fault, so that not even --force publishes it."""
     metrics: dict[str, float] = {}
     score: Score | None = None
+    validation: dict[str, float] = {}
+    """The main metric on the validation rows. It decides nothing, and is here to outlast the model's files."""
     served_version: int | None = None
     """The version that the candidate was compared with."""
     served_metrics: dict[str, float] = {}

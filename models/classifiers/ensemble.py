@@ -37,6 +37,7 @@ class Ensemble:
     networks: list[SavedNetwork]
     """What to export for each one kept: that same network, or its refit."""
     calibration: Calibration
+    validation_score: float
     notes: list[str]
     """Sentences for the user."""
 
@@ -64,9 +65,9 @@ def train_ensemble(
         for name, own in auto.candidates(settings, trainer.builder.has_vectors, tokens).items()
     ]
     trainings = (len(candidates) + bool(encoder)) * (1 + refits + bool(taught))
-    trials = _Trials(trainer, validation, judged_rows, trainings)
+    trials = _Trials(trainer, validation, judged_rows, trainings, keeps_all=bool(auto.listed_networks(settings)))
     if encoder:
-        kept, has_encoder = _select_with_encoder(trials, candidates, encoder, settings.refit)
+        kept, has_encoder = _select_with_encoder(trials, candidates, encoder, settings)
     else:
         kept, has_encoder = trials.best_of([trials.train(candidate) for candidate in candidates]), False
     if taught:
@@ -80,11 +81,11 @@ def train_ensemble(
     calibration, is_eligible = calibrator.add_to(calibration, logits, kept[-1])
     if precision := settings.target_precision:
         calibration = with_precision(calibration, logits[:, is_eligible], trials.truth[is_eligible], precision)
-    notes = trials.notes
+    notes, score = trials.notes, trials.score(calibration.scores(logits))
     if settings.model == AUTO or encoder:
         shares = zip(kept, calibration.blend.shares, strict=True)
         blend = " and ".join(f"{network.record.name} ({share:.0%})" for network, share in shares)
-        notes.append(f"auto chose {blend}: {trials.describe_score(calibration.scores(logits))}.")
+        notes.append(f"auto chose {blend}: {trials.describe_score(score)}.")
     if cascades:
         notes.append(_describe_cascade(calibration, len(trials.truth)))
     if settings.off_topic:
@@ -96,7 +97,7 @@ def train_ensemble(
     networks = [trials.refit(network) for network in kept]
     if networks[-1] is not kept[-1]:
         calibration = calibrator.moved_to(calibration, networks[-1])
-    return Ensemble(list(trials.records), [network.record for network in kept], networks, calibration, notes)
+    return Ensemble(list(trials.records), [network.record for network in kept], networks, calibration, score, notes)
 
 
 @dataclass
@@ -108,6 +109,8 @@ class _Trials:
     judged_rows: int
     trainings: int
     """About how many there will be, to share out the step's one progress bar."""
+    keeps_all: bool
+    """Whether the settings list the networks, so that there is nothing to choose."""
     records: list[NetworkRecord] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -123,15 +126,17 @@ class _Trials:
         saved = self.trainer.train(name, candidate.settings, candidate.rows, judging_rows, self._report(name))
         record, self._candidates[name] = saved.record, candidate
         self.records.append(record)
-        score = self.describe_score(saved.validation_logits)
+        score = self.describe_score(self.score(saved.validation_logits))
         self.notes.append(f"{name}: {score} at epoch {record.best_epoch}, {record.parameters:,} trained parameters.")
         return saved
 
     def best_of(self, networks: list[SavedNetwork]) -> list[SavedNetwork]:
         """Those that `auto` keeps."""
+        if self.keeps_all:
+            return networks
         logits = _validation_logits(networks)
         if self.trainer.builder.has_vectors:
-            places = auto.close_to_the_best([self.task.score(own, self._sparse_truth) for own in logits])
+            places = auto.close_to_the_best([self.score(own) for own in logits])
         else:
             places = auto.improving_the_blend(logits, self.truth, self.task.multi_label)
         return [networks[place] for place in places]
@@ -159,22 +164,25 @@ class _Trials:
             f"{candidate.name}-refit", settings, candidate.rows + candidate.validation, None, report
         )
 
-    def describe_score(self, logits: np.ndarray) -> str:
-        return f"validation {self.task.metric.replace('_f1', '-F1')} {self.task.score(logits, self._sparse_truth):.1%}"
+    def score(self, logits: np.ndarray) -> float:
+        return self.task.score(logits, self._sparse_truth)
+
+    def describe_score(self, score: float) -> str:
+        return f"validation {self.task.metric.replace('_f1', '-F1')} {score:.1%}"
 
     def _report(self, name: str) -> Report:
         done = next(self._numbers)
-        return lambda share, detail: progress.advance(
+        return lambda share, detail, _: progress.advance(
             (done + share) / max(self.trainings, done + 1), f"{name}: {detail}"
         )
 
 
 def _select_with_encoder(
-    trials: _Trials, candidates: list[CandidateNetwork], encoder: EncoderData, refit: bool | None
+    trials: _Trials, candidates: list[CandidateNetwork], encoder: EncoderData, settings: ClassifierSettings
 ) -> tuple[list[SavedNetwork], bool]:
     """The networks to keep, and whether the last of them is the encoder."""
-    rows, validation = candidates[0].rows, candidates[0].validation
-    frozen = with_encoder.frozen_candidate(encoder, refits=refit is not False)
+    rows, validation, refit = candidates[0].rows, candidates[0].validation, settings.refit
+    frozen = with_encoder.frozen_candidate(encoder, settings)
     fine_tunes = with_encoder.should_fine_tune(encoder)
     final = with_encoder.fine_tuned_candidate(encoder, trials.task, rows, validation, refit) if fine_tunes else frozen
     if not encoder.settings.blend:
@@ -183,7 +191,7 @@ def _select_with_encoder(
     # A frozen head takes a second, and shows whether the encoder is of use before minutes are spent on it.
     trial = trials.train(final if encoder.settings.fine_tune else frozen)
     others = [trials.train(candidates[0])]
-    if trials.encoder_gain(others, trial) < with_encoder.CLEAR_GAIN:
+    if trials.keeps_all or trials.encoder_gain(others, trial) < with_encoder.CLEAR_GAIN:
         others = trials.best_of([*others, *map(trials.train, candidates[1:])])
     labels = trials.truth, trials.task.multi_label
     if reason := with_encoder.reason_to_leave_out(_validation_logits([*others, trial]), *labels):

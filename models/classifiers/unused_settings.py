@@ -4,14 +4,12 @@ from collections.abc import Sequence
 
 from ...config.nodes import ClassifierTrainerConfig
 from ...config.section import Section
+from ...config.sections.classifier import ENSEMBLE_KEYS
 from ...config.sections.encoder import EncoderSettings
 from ...transforms.plan import FeaturePlan
 from .networks.encoder import ENTRIES, FINE_TUNED
 from .networks.registry import find_model
 from .saved_network import NetworkRecord
-
-ENSEMBLE_SETTINGS = {"model", "refit", "metric", "class_weights", "target_precision", "off_topic"}
-"""The keys of the `classifier` section that act on the networks together."""
 
 
 def unused_settings(
@@ -19,9 +17,9 @@ def unused_settings(
 ) -> list[str]:
     """Their full names, given the networks that the run has trained."""
     own_models = [record for record in tried if record.settings.model not in ENTRIES]  # those have a section
-    used_classifier = ENSEMBLE_SETTINGS.union(*(record.used_settings for record in own_models))
-    if "taught" in config.more_inputs:
-        used_classifier.add("unlabelled_rows")
+    used_classifier = ENSEMBLE_KEYS.union(*(record.used_settings for record in own_models))
+    if "taught" not in config.more_inputs:
+        used_classifier.remove("unlabelled_rows")
     reads = [find_model(record.settings.model).reads for record in tried]
     used_text = set()
     if any(own.tokenizer for own in reads):

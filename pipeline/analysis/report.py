@@ -53,6 +53,7 @@ def write_report(run: Run, result: Result, workspace: Workspace, with_texts: boo
         "headline": plain_summary.headline(result, run.verb),
         "summary": list(summary),
         "curves": _training_charts(manifest.training.history),
+        "search": run.search,
         "with_texts": with_texts,
         **details,
         **_earlier_runs(run, workspace),

@@ -19,7 +19,9 @@ from tfx.proto.orchestration import pipeline_pb2
 from tfx.types import artifact_utils
 
 from ...components.io.artifacts import without_locations
+from ...components.io.hyperparameters import read_winner
 from ...components.io.inventory import INVENTORY
+from ...config.winner import Winner
 from ...formats.records.profile import DataProfile
 from ...models.encoders.stored import StoredEncoder
 from ..workspace.history import History, Step
@@ -28,7 +30,7 @@ from ..workspace.request import RunRequest
 
 SOURCES = ("data", "test", "validation", "corpus", "path", "checkpoint")
 """The parameters by which ingest nodes name their files. The contents are in the parameter `fingerprint`."""
-SERVED_LABELS, SERVED_REVISIONS = "served_labels", "served_revisions"
+SERVED_LABELS, SERVED_REVISIONS, SERVED_WINNER = "served_labels", "served_revisions", "served_winner"
 Parameters = dict[str, Any]
 
 
@@ -118,7 +120,7 @@ def _exact_part(parameters: Parameters) -> Parameters:
     for name, value in parameters.items():
         if name == "custom_config":
             exact[name] = without_locations(json.loads(value))
-        elif name in (*SOURCES, SERVED_LABELS, SERVED_REVISIONS):
+        elif name in (*SOURCES, SERVED_LABELS, SERVED_REVISIONS, SERVED_WINNER):
             exact[name] = "given"
         elif not name.startswith("__"):  # TFX's own notes on an execution
             exact[name] = value
@@ -137,6 +139,9 @@ def _keeps_to_what_is_served(step: Step, wanted: Parameters) -> bool:
     if SERVED_REVISIONS in wanted and not wanted["revision"]:
         record = StoredEncoder(Path(step.outputs["encoder"].uri)).record
         return json.loads(wanted[SERVED_REVISIONS]).get(record.name, record.revision) == record.revision
+    if SERVED_WINNER in wanted and step.parameter(SERVED_WINNER) != wanted[SERVED_WINNER]:
+        served = Winner.model_validate_json(wanted[SERVED_WINNER]) if wanted[SERVED_WINNER] else None
+        return read_winner(Path(step.outputs["best_hyperparameters"].uri)) == served  # it found what is now served
     return _spelt_labels_alike(step, wanted)
 
 

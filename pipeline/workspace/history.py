@@ -14,6 +14,7 @@ from ...components.io.inventory import INVENTORY, take_inventory
 from ...config.job import WORD2VEC
 from ...formats.records.manifest import read_whole_manifest
 from ...formats.records.profile import Profile
+from ...formats.records.search import SearchRecord
 from ...formats.records.verdict import Verdict
 from ...models.encoders.stored import StoredEncoder
 from .database import connect
@@ -72,6 +73,8 @@ class Step:
         """What the step found, which is worth showing also when it is reused."""
         if rows := self.outputs.get("examples") or self.outputs.get("taught"):
             return Profile.read(rows.uri).notes
+        if results := self.outputs.get("tuner_results"):
+            return [str(record)] if (record := SearchRecord.read(results.uri)) else []
         if json.loads(self.parameter("custom_config") or "{}").get("is_teacher"):
             return []  # the Trainer that follows says it all
         if "encoder" in self.outputs:
@@ -111,6 +114,11 @@ class Run:
     def trainer(self) -> Step:
         """The step that trained the model to publish."""
         return self.steps["classifier_trainer" if self.verb == "train" else "word2vec_trainer"]
+
+    @property
+    def search(self) -> SearchRecord | None:
+        """The trials, if the run's Tuner made any."""
+        return SearchRecord.read(self.steps["tuner"].outputs["tuner_results"].uri) if "tuner" in self.steps else None
 
     @property
     def verdict(self) -> Verdict | None:

@@ -13,7 +13,7 @@ from typing import Self
 
 from ...config.errors import InputError
 from ...formats import durable
-from ...formats.workspace_files import MARKER, OUR_NAMES
+from ...formats.workspace_files import BEST_SETTINGS, MARKER, OUR_NAMES
 from ...serving.store import check_no_pattern
 from .lease import Lease
 
@@ -37,6 +37,7 @@ class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self.artifacts = self.root / "artifacts"
+        self.best_settings = self.root / BEST_SETTINGS
         self.checkpoints = self.artifacts / "checkpoints"
         self.inputs = self.artifacts / "inputs"
         self.lease = self.root / ".lease"

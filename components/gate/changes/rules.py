@@ -168,7 +168,8 @@ def changed_settings(
     recipe: Mapping[str, Any],
 ) -> Iterator[str]:
     """What has changed in how the model is trained, each as a clause. A recipe holds what a manifest does not."""
-    old, new = _training_settings(served), _training_settings(candidate)
+    # A search's winner has proved itself on held-out rows, so only what the search started from can be a risk.
+    old, new = (_training_settings(one, before_search=bool(candidate.winner)) for one in (served, candidate))
     if served_recipe is not None:
         old, new = {**old, **served_recipe}, {**new, **recipe}
     for key in sorted({*old, *new}):
@@ -179,8 +180,11 @@ def changed_settings(
         yield "the model's code has changed"
 
 
-def _training_settings(manifest: ClassifierManifest) -> dict[str, Any]:
+def _training_settings(manifest: ClassifierManifest, before_search: bool) -> dict[str, Any]:
     """Without the seed, which makes no model better or worse, and abstaining, which has a rule of its own."""
     left_out: dict[str, Any] = {"seed": True, "classifier": {"target_precision", "off_topic"}}
-    sections = manifest.settings.model_dump(mode="json", exclude=left_out)
+    settings = manifest.settings
+    if before_search and manifest.winner:
+        settings = settings.model_copy(update={"classifier": manifest.winner.start})
+    sections = settings.model_dump(mode="json", exclude=left_out)
     return {f"{section}.{key}": value for section, values in sections.items() for key, value in values.items()}

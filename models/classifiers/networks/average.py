@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from pydantic import PositiveInt
 
 from ....config.section import Section
-from .entry import ModelEntry, Recipe
+from .entry import NETWORK_RANGES, ModelEntry, Recipe
 
 if TYPE_CHECKING:
     import keras
@@ -34,4 +34,5 @@ ENTRY = ModelEntry(
     build,
     AverageSettings,
     recipe=Recipe(epochs=30, batch_size=32, learning_rate=3e-3, dropout=0, embedding_dim=16, gpu_growth=8),
+    ranges=NETWORK_RANGES | {"hidden_units": [16, 64, 256]},
 )

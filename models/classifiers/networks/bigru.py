@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from pydantic import PositiveInt
 
 from ....config.section import Section
-from .entry import ModelEntry, Recipe
+from .entry import NETWORK_RANGES, ModelEntry, Recipe
 
 if TYPE_CHECKING:
     import keras
@@ -43,4 +43,5 @@ ENTRY = ModelEntry(
         embedding_dropout=0.3,
         embeddings_with_vectors="static",
     ),
+    ranges=NETWORK_RANGES | {"gru_units": [32, 64, 128]},
 )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field, PositiveInt
 
 from ....config.section import Section
-from .entry import ModelEntry, Reads, Recipe
+from .entry import NETWORK_RANGES, ModelEntry, Reads, Recipe
 
 if TYPE_CHECKING:
     import keras
@@ -41,4 +41,5 @@ ENTRY = ModelEntry(
     BiLSTMSettings,
     Reads(tokenizer="char"),
     Recipe(epochs=30, patience=4, learning_rate=4e-3, dropout=0.3, embedding_dim=32, embeddings_with_vectors="static"),
+    ranges=NETWORK_RANGES | {"lstm_layers": [[64], [128], [64, 64]], "lstm_pooling": ["final", "max"]},
 )

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from ....config.section import Section
-from .entry import ModelEntry, Recipe
+from ....config.sections.search import Span
+from .entry import NETWORK_RANGES, ModelEntry, Recipe
 
 if TYPE_CHECKING:
     import keras
@@ -33,4 +34,14 @@ def build(blueprint: "Blueprint[CNNSettings]") -> "keras.Model":
     return keras.Model(ids, blueprint.output(settings.max_norm)(blueprint.dropout()(maxima)))
 
 
-ENTRY = ModelEntry(build, CNNSettings, recipe=Recipe(embedding_dim=128))
+ENTRY = ModelEntry(
+    build,
+    CNNSettings,
+    recipe=Recipe(embedding_dim=128),
+    ranges=NETWORK_RANGES
+    | {
+        "widths": [[1, 2], [1, 2, 3], [2, 3, 4], [3, 4, 5]],
+        "filters": [64, 128, 256],
+        "epochs": Span(low=3, high=20, log=True),
+    },
+)

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from ....config.sections.search import Span
 from .entry import ModelEntry, Reads, Recipe
 
 if TYPE_CHECKING:
@@ -42,6 +43,11 @@ ENTRIES = {
         reads=Reads(tokenizer=None),
         recipe=Recipe(epochs=12, batch_size=128, learning_rate=2e-3, decay=True, dropout=0.4, smoothing=0.2),
         survey=survey,
+        ranges={
+            "learning_rate": Span(low=5e-4, high=1e-2, log=True),
+            "dropout": Span(low=0, high=0.7),
+            "epochs": Span(low=4, high=40, log=True),
+        },
     ),
     FINE_TUNED: ModelEntry(
         build_fine_tuned,

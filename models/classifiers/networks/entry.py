@@ -1,12 +1,13 @@
 """What a model's file declares: its settings, the features that it reads, how it trains, and its builder."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from ....config.section import Section
 from ....config.sections.classifier import ClassifierSettings, Embeddings, Optimizer
+from ....config.sections.search import Range, Span
 
 if TYPE_CHECKING:
     import keras
@@ -22,6 +23,14 @@ ADAMW_WEIGHT_DECAY = 0.01
 MANY_LABELS = 1000
 MOST_RATE_FACTOR = 4
 """However large the batch, longer steps than this overshoot."""
+
+NETWORK_RANGES: dict[str, Range] = {
+    "learning_rate": Span(low=1e-3, high=1.2e-2, log=True),
+    "dropout": Span(low=0.1, high=0.7),
+    "embedding_dropout": Span(low=0, high=0.6),
+    "embedding_dim": [32, 64, 128, 256],
+}
+"""What a search tries for any network on token embeddings."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +84,7 @@ class Recipe:
             changes["learning_rate"] = USUAL_RATES[settings.optimizer]
             if settings.optimizer == "adamw":
                 changes["weight_decay"] = ADAMW_WEIGHT_DECAY
-        changes |= settings.model_dump(include={field.name for field in fields(self)}, exclude_none=True)
+        changes |= settings.model_dump(include={own.name for own in fields(self)}, exclude_none=True)
         return replace(self, **changes)
 
 
@@ -104,6 +113,8 @@ class ModelEntry:
     """The default of `classifier.refit`, for a model that is quick to train twice."""
     many_labels_recipe: Recipe | None = None
     """Takes the place of `recipe` above `MANY_LABELS`, where each step costs far more."""
+    ranges: Mapping[str, Range] = field(default_factory=NETWORK_RANGES.copy, hash=False)
+    """What `--search` tries, by the key of the setting."""
 
     def recipe_for(self, labels: int) -> Recipe:
         return self.many_labels_recipe if self.many_labels_recipe and labels > MANY_LABELS else self.recipe

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import PositiveInt
 
 from ....config.section import Section
+from ....config.sections.search import Span
 from .entry import ModelEntry, Reads, Recipe
 
 if TYPE_CHECKING:
@@ -81,4 +82,10 @@ ENTRY = ModelEntry(
     survey=survey,
     refits=True,
     many_labels_recipe=replace(RECIPE, epochs=3, learning_rate=16),
+    ranges={
+        "weighting": ["naive_bayes", "tfidf"],
+        "learning_rate": Span(low=2, high=30, log=True),
+        "dropout": Span(low=0, high=0.8),
+        "epochs": Span(low=3, high=14, log=True),
+    },
 )

@@ -4,9 +4,9 @@ import functools
 import re
 from typing import Any
 
-from pydantic import ConfigDict, Field, create_model, field_validator
+from pydantic import ConfigDict, Field, ValidationError, ValidationInfo, create_model, field_validator
 
-from ....config.sections.classifier import AUTO, ClassifierSettings
+from ....config.sections.classifier import AUTO, ENSEMBLE_KEYS, ClassifierSettings
 from . import average, bigru, bilstm, cnn, encoder, ngram, user_model
 from .entry import ModelEntry, Reads
 
@@ -43,6 +43,39 @@ class _StrictSettings(ClassifierSettings):
         if name not in model_names() and not IMPORT_PATH.fullmatch(name):
             raise ValueError(f"choose from {', '.join(model_names())}, or name your own as module:function")
         return name
+
+    @field_validator("networks")
+    @classmethod
+    def _check_networks(cls, networks: list[dict[str, Any]] | None, so_far: ValidationInfo) -> Any:
+        if networks and so_far.data.get("model", AUTO) != AUTO:
+            raise ValueError("it is for `auto`. Leave out --model and classifier.model")
+        return networks and [cls._checked_network(own) for own in networks]
+
+    @classmethod
+    def _checked_network(cls, own: dict[str, Any]) -> dict[str, Any]:
+        """An entry of `networks`, with each value in its setting's type."""
+        model, names = own.get("model"), [*MODELS, encoder.FROZEN]
+        if model not in names:
+            raise ValueError(f"give each network a `model`: {', '.join(names)}")
+        values = {key: value for key, value in own.items() if key != "model"}
+        if foreign := sorted(values.keys() - network_keys(model)):
+            raise ValueError(f"`{foreign[0]}` is not a setting of one {model} network")
+        try:
+            return {"model": model} | cls.model_validate(values).model_dump(include=set(values))
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise ValueError(f"{model}'s `{first['loc'][0]}`: {first['msg']}") from None
+
+
+def network_keys(model: str | None) -> set[str]:
+    """The keys that shape one network of this model or, given None, of any."""
+    own = MODELS[model].settings.model_fields if model in MODELS else {}
+    return {*ClassifierSettings.model_fields, *own} - ENSEMBLE_KEYS
+
+
+def with_all_keys(settings: ClassifierSettings) -> ClassifierSettings:
+    """Check the section, and fill in the defaults of every model's own keys."""
+    return ClassifierSettings.model_validate(classifier_schema().model_validate(settings.model_dump()).model_dump())
 
 
 def classifier_schema() -> type[ClassifierSettings]:

@@ -1,5 +1,6 @@
 """What `auto` tries, and which of those networks it keeps."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ....config.sections.classifier import AUTO, ClassifierSettings
+from ..networks.encoder import FROZEN
 from ..training.rows import LabelledRows
 from .blend import Blend
 from .off_topic import WORDS
@@ -45,12 +47,19 @@ def tokens_to_read(rows: LabelledRows) -> int:
 
 
 def candidates(settings: ClassifierSettings, has_vectors: bool, tokens: int) -> dict[str, ClassifierSettings]:
-    """The networks to train, by name, for training texts of so many tokens.
+    """The whole settings of each network to train, by its name."""
+    return {name: settings.for_network(own) for name, own in networks_to_try(settings, has_vectors, tokens).items()}
+
+
+def networks_to_try(settings: ClassifierSettings, has_vectors: bool, tokens: int) -> dict[str, dict[str, Any]]:
+    """Each network's own values, by its name, for training texts of so many tokens. An encoder is not among them.
 
     The choice goes by the data's size and never by the clock, so that a run repeats.
     """
     if settings.model != AUTO:
-        return {settings.model: settings}
+        return {settings.model: {"model": settings.model}}
+    if listed := listed_networks(settings):
+        return _by_name(listed)
     tried: dict[str, dict[str, Any]] = {"ngram": {"model": "ngram"}}
     if has_vectors:
         tried["cnn"] = CNN_ON_VECTORS if tokens <= MANY_TOKENS else SMALLER_CNN_ON_VECTORS
@@ -60,7 +69,22 @@ def candidates(settings: ClassifierSettings, has_vectors: bool, tokens: int) -> 
         tried["ngram-tfidf"] = {"model": "ngram", "weighting": "tfidf"}
         tried["cnn"] = CNN_FROM_SCRATCH
     set_by_user = settings.model_dump(exclude_defaults=True, exclude={"model"})
-    return {name: ClassifierSettings.model_validate(own | set_by_user) for name, own in tried.items()}
+    return {name: {key: own[key] for key in own if key not in set_by_user} for name, own in tried.items()}
+
+
+def listed_networks(settings: ClassifierSettings) -> list[dict[str, Any]]:
+    """The entries of `classifier.networks`, but for an encoder's head."""
+    return [own for own in settings.networks or [] if own["model"] != FROZEN]
+
+
+def _by_name(networks: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Each is named after its model, and a second of the same model as `ngram-2`."""
+    named, seen = {}, Counter[str]()
+    for own in networks:
+        model = own["model"]
+        seen[model] += 1
+        named[model if seen[model] == 1 else f"{model}-{seen[model]}"] = own
+    return named
 
 
 def close_to_the_best(scores: Sequence[float]) -> list[int]:
@@ -72,12 +96,22 @@ def close_to_the_best(scores: Sequence[float]) -> list[int]:
     return [place for place, score in enumerate(scores) if 1 - score <= 2 * least_error]
 
 
-def improving_the_blend(logits: np.ndarray, truth: np.ndarray, multi_label: bool) -> list[int]:
-    """The places of the best network and each that still improves the blend. Logits are [networks, rows, labels]."""
-    kept: list[int] = []
-    loss = np.inf
-    while others := [place for place in range(len(logits)) if place not in kept]:
-        loss_with = {other: Blend.fit(logits[[*kept, other]], truth, multi_label).loss for other in others}
+def improving_the_blend(
+    logits: np.ndarray, truth: np.ndarray, multi_label: bool, given: int = 0, most: int | None = None
+) -> list[int]:
+    """The places of the best network and each that still improves the blend. Logits are [networks, rows, labels].
+
+    The first `given` networks are kept in any case, and no more than `most` in all.
+    """
+    own_losses = np.array([Blend.fit(own[None], truth, multi_label).loss for own in logits])
+
+    def loss_of(places: list[int]) -> float:
+        return Blend.fit(logits[places], truth, multi_label, own_losses[places]).loss
+
+    kept = list(range(given)) or [int(own_losses.argmin())]
+    loss = loss_of(kept)
+    while len(kept) != most and (others := [place for place in range(len(logits)) if place not in kept]):
+        loss_with = {other: loss_of([*kept, other]) for other in others}
         best = min(others, key=loss_with.__getitem__)
         if loss_with[best] > loss * (1 - LEAST_GAIN):
             break

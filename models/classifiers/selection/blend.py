@@ -32,8 +32,13 @@ class Blend:
     """For each row that it was fitted on."""
 
     @classmethod
-    def fit(cls, logits: np.ndarray, truth: np.ndarray, multi_label: bool) -> Self:
-        """The blend with the least cross-entropy, from logits [networks, rows, labels] and truth [rows, labels]."""
+    def fit(
+        cls, logits: np.ndarray, truth: np.ndarray, multi_label: bool, own_losses: np.ndarray | None = None
+    ) -> Self:
+        """The blend with the least cross-entropy, from logits [networks, rows, labels] and truth [rows, labels].
+
+        A caller that fits many blends may give each network's loss alone, which is then not worked out again.
+        """
         networks, rows, labels = logits.shape
         # On one scale, equal weights mean equal shares.
         spreads = logits.std(axis=1 if multi_label else 2).mean(axis=1) + 1e-6  # [networks]
@@ -42,7 +47,9 @@ class Blend:
         targets = (truth * rows + (0.5 if multi_label else 1) / labels) / (rows + 1)
         prior_shares = np.ones(1)
         if networks > 1:
-            merits = np.array([cls.fit(own[None], truth, multi_label).loss for own in logits]) ** -PRIOR_POWER
+            if own_losses is None:
+                own_losses = np.array([cls.fit(own[None], truth, multi_label).loss for own in logits])
+            merits = own_losses**-PRIOR_POWER
             prior_shares = merits / merits.sum()
 
         def unpack(parameters: np.ndarray) -> list[np.ndarray]:
@@ -52,12 +59,12 @@ class Blend:
         def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
             weights, shared_bias, own_biases = unpack(parameters)
             blended = np.tensordot(weights, scaled, 1) + (shared_bias + own_biases) * multi_label  # [rows, labels]
-            loss, by_logit = _cross_entropy(blended, targets, multi_label)
+            losses, by_logit = _cross_entropy(blended, targets, multi_label)
             departure = weights - weights.sum() * prior_shares  # [networks]
             penalty = PRIOR_STRENGTH * departure @ departure + own_biases @ own_biases / 2
             by_weight = np.tensordot(scaled, by_logit, 2) + 2 * PRIOR_STRENGTH * (departure - departure @ prior_shares)
             by_label = by_logit.sum(axis=0) * multi_label
-            return loss + penalty, np.concatenate([by_weight, [by_label.sum()], by_label + own_biases])
+            return losses.sum() + penalty, np.concatenate([by_weight, [by_label.sum()], by_label + own_biases])
 
         start = np.append(prior_shares, np.zeros(1 + labels))
         bounds = [(LEAST_WEIGHT, None)] * networks + [(None, None)] * (1 + labels)
@@ -80,10 +87,17 @@ class Blend:
         blended = self.logits(logits)
         return special.expit(blended) if self.multi_label else special.softmax(blended, axis=1)
 
+    def row_losses(self, logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """The cross-entropy [rows], from logits [networks, rows, labels] and truth [rows, labels]."""
+        return _cross_entropy(self.logits(logits), truth.astype(float), self.multi_label)[0]
 
-def _cross_entropy(logits: np.ndarray, targets: np.ndarray, multi_label: bool) -> tuple[float, np.ndarray]:
-    """The summed loss, and its gradient by each logit [rows, labels]."""
+
+def _cross_entropy(logits: np.ndarray, targets: np.ndarray, multi_label: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's loss [rows], and the gradient of their sum by each logit [rows, labels]."""
     if multi_label:
-        return (np.logaddexp(0, logits) - targets * logits).sum(), special.expit(logits) - targets
-    log_scores = special.log_softmax(logits, axis=1)
-    return -(targets * log_scores).sum(), np.exp(log_scores) * targets.sum(axis=1, keepdims=True) - targets
+        return (np.logaddexp(0, logits) - targets * logits).sum(axis=1), special.expit(logits) - targets
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    powers = np.exp(shifted)
+    totals, target_sums = powers.sum(axis=1), targets.sum(axis=1)  # [rows]
+    losses = np.log(totals) * target_sums - np.einsum("rl,rl->r", targets, shifted)
+    return losses, powers * (target_sums / totals)[:, None] - targets

@@ -10,11 +10,16 @@ from ..training.trainer import NetworkTrainer
 FOLDS = 5
 
 
+def fold_numbers(hashes: np.ndarray) -> np.ndarray:
+    """Each row's fold [rows]. It goes through a prime, as a hash's low bits have chosen the row's split."""
+    return hashes % 1009 % FOLDS
+
+
 def out_of_fold_logits(
     trainer: NetworkTrainer, settings: ClassifierSettings, rows: LabelledRows, digests: np.ndarray
 ) -> np.ndarray:
     """Cross-validate a model, and give [rows, labels]. Rows that share a digest share a fold."""
-    folds = digests % 1009 % FOLDS  # through a prime, as the digest's low bits have chosen the row's split
+    folds = fold_numbers(digests)
     logits = np.zeros((len(digests), len(rows.labels)), np.float32)
     for fold in np.unique(folds):
         held_out = folds == fold

@@ -1,6 +1,7 @@
 """How a run trains its encoder, and whether it keeps it."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -36,8 +37,14 @@ CLEAR_GAIN = 0.15
 """If it saves so much of the first model's loss, the other models that `auto` would try are not worth their time."""
 
 
-def frozen_candidate(encoder: EncoderData, refits: bool) -> CandidateNetwork:
-    return CandidateNetwork(FROZEN, ClassifierSettings(model=FROZEN), encoder.training_rows, encoder.validation, refits)
+def head_values(settings: ClassifierSettings) -> dict[str, Any]:
+    """Those of a frozen encoder's head. Of the `classifier` section, only its own entry in `networks` applies to it."""
+    return next((own for own in settings.networks or [] if own["model"] == FROZEN), {"model": FROZEN})
+
+
+def frozen_candidate(encoder: EncoderData, settings: ClassifierSettings) -> CandidateNetwork:
+    own = settings.for_network(head_values(settings), inherits=False)
+    return CandidateNetwork(FROZEN, own, encoder.training_rows, encoder.validation, refits=settings.refit is not False)
 
 
 def should_fine_tune(encoder: EncoderData) -> bool:

@@ -1,7 +1,7 @@
 """The one training loop: epochs, validation, early stopping and checkpoints around the compiled steps."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +25,8 @@ FEW_ROWS = 600
 SECONDS_PER_CALL = 0.3
 """How long the steps run before Python looks in, to show progress, take a checkpoint or hear an interrupt."""
 
-Report = Callable[[float, str], None]
-"""Hears the share of the training that is done, and a few words on it."""
+Report = Callable[[float, str, Sequence[Epoch]], None]
+"""Hears the share of the training that is done, a few words on it, and the epochs so far. It may raise to end it."""
 
 
 class TrainingLoop:
@@ -92,7 +92,7 @@ class TrainingLoop:
         epochs_done, steps_per_epoch = len(state.history), self._source.steps_per_epoch
         rows_seen = min((stop - epochs_done * steps_per_epoch) * self._recipe.batch_size, self._source.row_count)
         share_done = stop / (self._recipe.epochs * steps_per_epoch)
-        self._report(share_done, f"epoch {epochs_done + 1}, loss {loss_sum / rows_seen:.3f}")
+        self._report(share_done, f"epoch {epochs_done + 1}, loss {loss_sum / rows_seen:.3f}", state.history)
 
     def _end_epoch(self) -> None:
         state, rows = self.state, self._source.row_count

@@ -57,7 +57,7 @@ def test_a_seed_repeats_a_run_and_one_killed_within_an_epoch_resumes_to_the_same
     monkeypatch.setattr(loop, "SECONDS_PER_CALL", 0)
     steps_taken = []
 
-    def stop_once_in_the_third_epoch(share, _):
+    def stop_once_in_the_third_epoch(share, *_):
         steps_taken.append(round(share * 20))
         if len(steps_taken) == 13:
             raise KeyboardInterrupt
