@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from ...config.importing import import_tensorflow_alone
 from ...formats.sources import check_table
 from ...pipeline.workspace.layout import Workspace
 from .. import options
@@ -40,6 +41,7 @@ def monitor(
     with as_source(source, data, notes) as rows:
         check_table(rows, data, labelled=False)
         with status_line("Reading") as show, quiet_frameworks(verbose):
+            import_tensorflow_alone()
             from ...pipeline.traffic import monitor as watching
 
             check = watching.monitor(folder, rows, data, sample, lambda count: show(f"Read {count:,} rows"))

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from ...config.errors import InputError
+from ...config.importing import importing_frameworks
 from ...pipeline.workspace.layout import Workspace
 from .. import options
 from ..output import print_json, print_table, quiet_frameworks, say
@@ -30,7 +31,8 @@ def audit(
         examples = _latest_examples(workspace)
     say("Training five models, each without a fifth of the rows.", stderr=True)
     with quiet_frameworks(verbose):
-        from ...pipeline.analysis import audit as auditing
+        with importing_frameworks():
+            from ...pipeline.analysis import audit as auditing
 
         suspects = auditing.audit(examples, top)
     if csv_file:

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument
 
+from ...config.importing import import_tensorflow_alone
 from ...formats.sources import check_table
 from ...serving.store import find_export
 from .. import options
@@ -26,6 +27,7 @@ def evaluate(
     export = find_export(folder, "classifier")
     check_table(data, settings)
     with quiet_frameworks(verbose):
+        import_tensorflow_alone()
         from ...pipeline.analysis import evaluate as scoring
 
         scores = scoring.evaluate(export, data, settings)

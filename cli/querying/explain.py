@@ -7,6 +7,7 @@ from rich.text import Text
 from typer import Argument, Option
 
 from ...config.errors import InputError
+from ...config.importing import import_tensorflow_alone
 from ...serving import load
 from .. import options
 from ..output import console, print_json, print_table, printable, quiet_frameworks, say
@@ -28,6 +29,7 @@ def explain(
     from ...serving import explain as explaining
 
     with quiet_frameworks(verbose):
+        import_tensorflow_alone()
         classifier = load(folder, "classifier")
         if label is not None and label not in classifier.labels:
             raise InputError(f"The model has no label {label!r}. It has {', '.join(classifier.labels[:30])}.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from ...config.importing import import_tensorflow_alone
 from ...formats.sources import check_table
 from ...serving.store import find_export
 from .. import options
@@ -50,6 +51,7 @@ def suggest(
     with as_source(source, settings.data, notes) as rows:
         check_table(rows, settings.data, labelled=False)
         with status_line("Scoring") as show, quiet_frameworks(verbose):
+            import_tensorflow_alone()
             from ...pipeline.traffic import suggest as choosing
 
             found = choosing.suggest(folder, rows, settings.data, top, groups, lambda n: show(f"Scored {n:,} rows"))

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 import tensorflow as tf
-import tensorflow_model_analysis as tfma
 from google.protobuf import json_format
 from tensorflow_model_analysis.proto import config_pb2, metrics_for_slice_pb2
+from tensorflow_model_analysis.version import VERSION
 from tfx.utils import io_utils
 
 Slice = tuple[str, str] | None
@@ -24,7 +24,7 @@ def write_metrics(folder: str, metrics: Mapping[Slice, Mapping[str, float]]) -> 
                 entry = record.metric_keys_and_values.add()
                 entry.key.name, entry.value.double_value.value = name, score
             writer.write(record.SerializeToString())
-    run = config_pb2.EvalRun(version=tfma.VERSION_STRING, model_locations={"": ""})
+    run = config_pb2.EvalRun(version=VERSION, model_locations={"": ""})
     run.eval_config.model_specs.add(model_type="tf_generic", label_key="label")
     run.eval_config.slicing_specs.add()
     for column in sorted({where[0] for where in metrics if where}):

@@ -11,7 +11,7 @@ from ...config import children, progress
 from ...config.causes import causes
 from ...config.errors import InputError
 from ...config.hardware import usable_cpus
-from ...config.importing import lasting_imports
+from ...config.importing import importing_frameworks
 from ...config.job import Job
 from ...models.word2vec.process import start_ahead
 
@@ -35,7 +35,7 @@ def main() -> None:
 def _run(job: Job, run_id: str, steps: list[str] | None) -> None:
     if job.verb == "embed" and steps is None and usable_cpus() > 1:
         start_ahead()
-    with lasting_imports():
+    with importing_frameworks():
         from ...models import devices
         from .finish import finish
         from .nodes import CompiledRun
