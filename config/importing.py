@@ -4,6 +4,7 @@ import contextlib
 import gc
 import importlib
 import io
+import logging
 import sys
 from collections.abc import Iterator, Sequence
 
@@ -49,7 +50,11 @@ def importing_frameworks() -> Iterator[None]:
     with lasting_imports(), as_if_missing(UNUSED_PARTS):
         with contextlib.redirect_stderr(io.StringIO()):  # it would call the missing part an error
             importlib.import_module("tensorflow_model_analysis")
-        yield
+        logging.disable(logging.WARNING)  # TFDV would tell users to install IPython
+        try:
+            yield
+        finally:
+            logging.disable(logging.NOTSET)
 
 
 def import_tensorflow_alone() -> None:

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-import ml_dtypes  # noqa: F401  it teaches NumPy bfloat16, in which some checkpoints are saved
 import numpy as np
 from safetensors.numpy import load_file
 
@@ -53,6 +52,8 @@ def read_weights(checkpoint: Path, architecture: Architecture) -> Weights:
             "it has no model.safetensors. Other formats can run code when they load, so textmill reads none of them. "
             "Load it with transformers, and save it again with `save_pretrained`"
         )
+    import ml_dtypes  # noqa: F401  it teaches NumPy bfloat16, in which some are saved, and is slow to import
+
     stored = {_plain_name(name): values for file in files for name, values in load_file(file).items()}
 
     def take(name: str) -> np.ndarray:
