@@ -71,11 +71,11 @@ class SearchRecord(BaseModel):
     seconds: float = 0
 
     def __str__(self) -> str:
-        if not self.gain:
-            return f"The search keeps the default, as {self.skipped}."
         trials = [trial for trial in self.trials if not trial.is_default]
         stopped = sum(bool(trial.stopped) for trial in trials)
-        search = f"The search made {len(trials)} trials in {self.seconds:.0f} s, and stopped {stopped} of them early."
+        search = f"The search took {self.seconds:.0f} s. Trials: {len(trials)}, of which {stopped} stopped early."
+        if not self.gain:
+            return f"{search if trials else 'The search made no trial.'} The default stays, as {self.skipped}."
         if not self.kept:
             return f"{search} The default stays, as nothing beats it beyond noise. With the best, {self.gain}."
         winner = "+".join(trial.model for trial in self.trials if trial.number in self.kept)

@@ -42,6 +42,8 @@ ENTRY = ModelEntry(
     | {
         "widths": [[1, 2], [1, 2, 3], [2, 3, 4], [3, 4, 5]],
         "filters": [64, 128, 256],
-        "epochs": Span(low=3, high=20, log=True),
+        "embedding_dim": [64, 128, 256],
+        "learning_rate": Span(low=2e-3, high=1e-2, log=True),
+        "epochs": Span(low=4, high=20, log=True),
     },
 )

@@ -23,6 +23,8 @@ from .trials import TrialRunner
 
 LEAST_ROWS = 20
 """Fewer held-out rows could show no gain."""
+PROMISING_SHARES = 4
+"""A model that has gained gets so many times the time of one that has not."""
 FITS_TO_CHOOSE, LEAST_RESERVE = 80, 0.5
 """Choosing the winner takes about as long as so many fits of the default blend, and so many seconds more."""
 
@@ -100,18 +102,20 @@ def _spaces(
 
 
 def _run_trials(runner: TrialRunner, spaces: list[Space], most_trials: int | None) -> None:
-    """Give each turn to the model that has had the least time, so that a slow one cannot crowd out the others."""
+    """Share out the time among the models, and not the trials, so that a slow one cannot crowd out the others."""
     journal, open_spaces = runner.journal, list(spaces)
     while open_spaces and len(journal.trials) - len(runner.defaults) != most_trials:
-        space = min(open_spaces, key=lambda space: _trial_seconds(journal.of_model(space.model)))
+        space = min(open_spaces, key=lambda space: _time_had(journal.of_model(space.model)))
         if drawn := sampler.next_values(space, journal.of_model(space.model), runner.trainer.builder.seed):
             runner.run(Trial(values=sampler.values_of(space, drawn), drawn=drawn))
         else:
             open_spaces.remove(space)
 
 
-def _trial_seconds(trials: Sequence[Trial]) -> float:
-    return sum(trial.seconds for trial in trials if not trial.is_default)
+def _time_had(trials: Sequence[Trial]) -> float:
+    """The seconds of one model's trials. They count for less once one of them has gained on the default."""
+    has_gained = any(not trial.stopped and (trial.relative_loss or 1) < 1 - auto.LEAST_GAIN for trial in trials)
+    return sum(trial.seconds for trial in trials if not trial.is_default) / (PROMISING_SHARES if has_gained else 1)
 
 
 def _seconds_to_choose(runner: TrialRunner) -> float:
@@ -123,8 +127,10 @@ def _seconds_to_choose(runner: TrialRunner) -> float:
 def _choose(runner: TrialRunner) -> SearchRecord:
     task, trials, defaults = runner.trainer.builder.task, runner.journal.trials, len(runner.defaults)
     offered = choice.shortlist(trials)
-    if len(offered) == defaults or len(runner.truth) < LEAST_ROWS:
-        return SearchRecord(trials=trials, skipped="no trial finished. Give it more time")
+    if len(trials) == defaults or len(runner.truth) < LEAST_ROWS:
+        return SearchRecord(trials=trials, skipped="its time was up before any trial could be judged")
+    if len(offered) == defaults:
+        return SearchRecord(trials=trials, skipped="no trial showed a gain")
     logits, truth = runner.journal.logits(offered), runner.truth
     choose = choice.chooser_among(offered, runner.blends, task.multi_label)
     gain = choice.gain_of_choosing(choose, logits, defaults, truth, task)

@@ -29,6 +29,8 @@ EARLY, EARLY_SHARE = "early", 1 / 3
 """With only one fold, a trial is first judged after this share of its epochs."""
 LEAST_RIVALS = 2
 """A trial is stopped only if so many earlier ones of its model have reached the same stage."""
+NO_GAIN = 0.997
+"""A trial is also stopped once the loss with it is above this share of the default's."""
 TOO_SLOW = 6
 """A network that takes so many times as long as all the default ones together would slow every later run."""
 
@@ -76,7 +78,7 @@ class TrialRunner:
             self._finish(trial, np.concatenate(own))
 
     def run(self, trial: Trial) -> None:
-        """Take a trial through the folds, until it does worse than most earlier ones of its model did by then."""
+        """Take a trial through the folds, while it gains on the default and keeps up with its model's earlier ones."""
         defaults, logits = self.defaults, np.zeros((0, len(self.trainer.builder.task.labels)), np.float32)
         default_logits, truth = self.journal.logits(defaults), self.truth
         stays = [own.model != trial.model or (self.blends and trial.model != FROZEN) for own in defaults]
@@ -88,6 +90,8 @@ class TrialRunner:
                 trial.relative_loss = self._loss(with_trial, truth) / self._loss(others, truth)
                 if trial.rows == len(truth):
                     break
+                if trial.relative_loss > NO_GAIN:
+                    raise _Stopped("no gain")
                 self._require_promise(trial, str(trial.rows), trial.relative_loss)
         except _Stopped as stop:
             trial.stopped = str(stop)
