@@ -14,12 +14,14 @@ from .output import command, describe_metrics, print_json, say
 from .steps import show_steps
 
 
-def run_and_report(job: Job, as_json: bool, verbose: bool) -> Result:
-    """Run a job with its progress on stderr, then print how it ended."""
+def run_and_report(job: Job, as_json: bool, verbose: bool) -> None:
+    report(run_with_progress(job, verbose), job, as_json)
+
+
+def run_with_progress(job: Job, verbose: bool) -> Result:
+    """Run a job, and show its steps on stderr."""
     with show_steps(verbose) as listener:
-        result = run_job(job, listener)
-    report(result, job, as_json)
-    return result
+        return run_job(job, listener)
 
 
 def report(result: Result, job: Job, as_json: bool) -> None:
@@ -27,12 +29,13 @@ def report(result: Result, job: Job, as_json: bool) -> None:
     if as_json:
         print_json(result.model_dump(mode="json", exclude_unset=True))
     else:
-        _describe(result, job)
+        describe(result, job)
     if result.exit_status:
         raise typer.Exit(result.exit_status)
 
 
-def _describe(result: Result, job: Job) -> None:
+def describe(result: Result, job: Job) -> None:
+    """Print how a run ended, for people."""
     say(stderr=True)
     if result.rows and result.classes:
         say(f"Data     {_describe_data(result.rows, result.classes)}")

@@ -57,6 +57,10 @@ def test_the_page_on_word_vectors_works(follow_page):
     assert "serving/embeddings/1" in follow_page("docs/word-vectors.md", train_options=barely)
 
 
+def test_the_page_on_searching_works(follow_page):
+    assert "with what its search found" in follow_page("docs/search.md", train_options="--model ngram")
+
+
 def test_the_python_example_works(follow_page):
     assert "'label': 'pos'" in follow_page("docs/python.md", "python")
 

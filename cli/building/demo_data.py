@@ -5,15 +5,24 @@ import importlib.util
 import random
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 LIBRARIES = {"apache_beam": "Beam", "keras": "Keras", "pandas": "pandas", "scipy": "SciPy", "sklearn": "scikit-learn"}
 ROWS_PER_LIBRARY = 1800
+SWAPPED = {"pandas": "SciPy", "SciPy": "pandas"}
 DOCSTRING = re.compile(r'^[ ]*r?"""(.*?)"""', re.DOTALL | re.MULTILINE)
 NOT_PROSE = re.compile(r">>>|```|-----|=====|::|\(\)\n| : |\n\s*\w+: ")
 
 
-def write_demo_data(folder: Path) -> tuple[Path, Path]:
-    """Write a labelled table, and a corpus of the paragraphs that the table leaves over. Returns their paths."""
+class DemoFiles(NamedTuple):
+    table: Path
+    bad_night: Path
+    """The same table, with two labels swapped."""
+    corpus: Path
+    """The paragraphs that the table leaves over."""
+
+
+def write_demo_data(folder: Path) -> DemoFiles:
     rows, corpus, shuffler = [], [], random.Random(0)
     for package, label in LIBRARIES.items():
         paragraphs = _paragraphs(package)
@@ -24,10 +33,16 @@ def write_demo_data(folder: Path) -> tuple[Path, Path]:
         corpus += sorted(_on_one_line(text) for text in left_over if ">>>" not in text)
     shuffler.shuffle(corpus)
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "docstrings.csv").open("w", encoding="utf-8", newline="") as file:
+    files = DemoFiles(folder / "docstrings.csv", folder / "bad-night.csv", folder / "corpus.txt")
+    _write_table(files.table, rows)
+    _write_table(files.bad_night, [(text, SWAPPED.get(label, label)) for text, label in rows])
+    files.corpus.write_text("\n".join(corpus), "utf-8")
+    return files
+
+
+def _write_table(path: Path, rows: list[tuple[str, str]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("text", "label"), *rows])
-    (folder / "corpus.txt").write_text("\n".join(corpus), "utf-8")
-    return folder / "docstrings.csv", folder / "corpus.txt"
 
 
 def _is_prose(paragraph: str) -> bool:

@@ -39,8 +39,17 @@ class Span(Section):
         return self
 
 
-Range = Span | Annotated[list[Any], Field(min_length=1)]
+Range = Span | list[Any]
 """What a search may try for one setting: a span of numbers, or a list of choices."""
+
+
+def _as_range(given: Any) -> Range:
+    """Decide by its shape which kind is meant, so that a mistake gets the one message that fits it."""
+    if isinstance(given, dict | Span):
+        return Span.model_validate(given)
+    if isinstance(given, list | tuple) and given:
+        return list(given)
+    raise ValueError("give each key a list of choices, or a span such as {low: 0.1, high: 0.5}")
 
 
 class SearchSettings(Section):
@@ -52,7 +61,7 @@ class SearchSettings(Section):
     """Stop after so many trials, even with time left."""
     models: list[str] = Field(default_factory=list)
     """The models to try under `auto`. By default those that it trains anyway."""
-    ranges: dict[str, Range] = Field(default_factory=dict)
+    ranges: dict[str, Annotated[Range, BeforeValidator(_as_range)]] = Field(default_factory=dict)
     """What to try in place of the models' own ranges, by `KEY` or `MODEL.KEY`: a list of choices, or a span such as
     `{low: 0.001, high: 0.1, log: true}`."""
     reuse: bool = True
