@@ -9,7 +9,9 @@ import tensorflow as tf
 from ....formats.vectors.subwords import NGRAM_LENGTHS, WORD_END, WORD_START, Subwords
 from ....transforms.counting.tally import HASHES
 from ....transforms.ngrams import row_of_each_value
-from .variables import later
+from .variables import later, sum_rows
+
+LARGEST_INT16 = 2**15 - 1
 
 
 class Speller(tf.Module):
@@ -19,7 +21,7 @@ class Speller(tf.Module):
         super().__init__()
         with tf.device("/cpu:0"):  # beside the string ops
             self.hashes = later([None], tf.int64)  # of the n-grams, in order, after one that none has
-            self.matrix = later([None, dim], tf.float16)  # a row for each hash
+            self.matrix = later([None, dim], tf.int16)  # a row for each hash. With float16, oneDNN would log an error
             self.offset, self.scale = later([dim]), later([])
 
     def fill(self, subwords: Subwords, offset: np.ndarray, scale: float) -> None:
@@ -27,7 +29,9 @@ class Speller(tf.Module):
         hashes = _hashes(tf.constant(subwords.ngrams, tf.string)).numpy()
         order = np.argsort(hashes)
         self.hashes.assign(np.append(-1, hashes[order]))
-        self.matrix.assign(np.pad(subwords.matrix[order], [(1, 0), (0, 0)]))
+        matrix = np.pad(subwords.matrix[order], [(1, 0), (0, 0)]).astype(np.float32)
+        matrix *= LARGEST_INT16 / (float(np.abs(matrix).max()) or 1)  # only directions count
+        self.matrix.assign(matrix.round().astype(np.int16))
         self.offset.assign(offset)
         self.scale.assign(scale)
 
@@ -37,10 +41,10 @@ class Speller(tf.Module):
         hashes = _hashes(ngrams.values)
         known = self.hashes.value()  # once a variable is gathered from, every plain read copies all of it
         nearest = tf.searchsorted(known, hashes, side="right") - 1
-        rows = tf.where(tf.gather(known, nearest) == hashes, nearest, 0)
-        # A mean has the sum's direction, and cannot overflow 16 bits however long the word.
-        means = tf.sparse.segment_mean(self.matrix, rows, row_of_each_value(ngrams), num_segments=tf.size(words))
-        return self.offset + self.scale * tf.math.l2_normalize(tf.cast(means, tf.float32), axis=1)
+        rows, places = tf.unique(tf.where(tf.gather(known, nearest) == hashes, nearest, 0))
+        vectors = tf.cast(tf.gather(self.matrix, rows), tf.float32)  # [distinct n-grams, dim]
+        sums = sum_rows(vectors, places, row_of_each_value(ngrams), tf.size(words))
+        return self.offset + self.scale * tf.math.l2_normalize(sums, axis=1)
 
 
 def _hashes(ngrams: tf.Tensor) -> tf.Tensor:
