@@ -1,6 +1,7 @@
 """Times picking a vocabulary out of a large vector file in Beam, beside gensim loading that file.
 
     python benchmarks/vector_loading.py DATA
+    python benchmarks/vector_loading.py DATA --entries 50000      a quick form, on the top of the file
 
 DATA holds spacy-lg.300d.txt and corpus.txt, whose commonest words are the vocabulary. `vocabulary` picks those words
 alone; `default` also keeps the default number of extra words. No case is timed for its imports, and each finds the
@@ -8,6 +9,7 @@ file in the page cache. The picked vectors are checked against gensim's.
 """
 
 import argparse
+import itertools
 import os
 import tempfile
 import time
@@ -34,20 +36,11 @@ def pick(path: Path, wanted: list[str], settings: VectorSettings) -> WordVectors
         return WordVectors.load(Path(folder))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--file", default="spacy-lg.300d.txt", help="a file in DATA, in GloVe's format")
-    parser.add_argument("--words", type=int, default=20_000)
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
-    args = parser.parse_args()
-    path = args.data / args.file
-    with (args.data / "corpus.txt").open(encoding="utf-8") as corpus:
-        wanted = [word for word, _ in Counter(w for line in corpus for w in line.split()).most_common(args.words)]
+def compare(path: Path, wanted: list[str], cases: list[str]) -> None:
     checksum(str(path))  # fills the page cache
 
     seconds, loaded = {}, {}
-    for case in args.cases:
+    for case in cases:
         start = time.perf_counter()
         if case == "gensim":
             loaded[case] = KeyedVectors.load_word2vec_format(str(path), no_header=True)
@@ -62,6 +55,25 @@ def main() -> None:
         for case, vectors in loaded.items():
             np.testing.assert_array_equal(vectors.matrix[[vectors.row(word) for word in shared]], peer[shared])
             print(f"{case}: {seconds['gensim'] / seconds[case]:.1f}x gensim; {len(shared):,} vectors are equal")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--file", default="spacy-lg.300d.txt", help="a file in DATA, in GloVe's format")
+    parser.add_argument("--entries", type=int, help="use only so many lines of the file")
+    parser.add_argument("--words", type=int, default=20_000, help="the size of the vocabulary")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
+    args = parser.parse_args()
+    with (args.data / "corpus.txt").open(encoding="utf-8") as corpus:
+        wanted = [word for word, _ in Counter(w for line in corpus for w in line.split()).most_common(args.words)]
+    with tempfile.TemporaryDirectory() as scratch:
+        path = args.data / args.file
+        if args.entries:
+            with path.open("rb") as lines:
+                path = Path(scratch, "top.txt")
+                path.write_bytes(b"".join(itertools.islice(lines, args.entries)))
+        compare(path, wanted, args.cases)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
     python benchmarks/word2vec.py DATA                            three seeds of each
     python benchmarks/word2vec.py DATA --dim 300 --seeds 1
     python benchmarks/word2vec.py DATA --corpus other.txt
+    python benchmarks/word2vec.py DATA --words 1000000 --seeds 1  a quick form, on the start of the corpus
     python benchmarks/word2vec.py DATA --copies 10 --seeds 1 --cases textmill
     python benchmarks/word2vec.py DATA --cases textmill --set word2vec.sized_for=gpu --set runtime.cpu_devices=4
 
@@ -70,10 +71,28 @@ def repeated(corpus: Path, copies: int, target: Path) -> Path:
     return target
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def add_corpus_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--corpus", type=Path, help="in place of DATA/corpus.txt")
+    parser.add_argument("--words", type=int, help="use only the corpus's first lines, up to so many words")
+
+
+def chosen_corpus(args: argparse.Namespace, scratch: Path) -> Path:
+    """The corpus that those options name. A part of one is written into `scratch`."""
+    corpus, words = args.corpus or args.data / "corpus.txt", 0
+    if not args.words:
+        return corpus
+    with corpus.open("rb") as lines, (scratch / "start.txt").open("wb") as start:
+        for line in lines:
+            start.write(line)
+            if (words := words + len(line.split())) >= args.words:
+                break
+    return scratch / "start.txt"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add_corpus_options(parser)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
     parser.add_argument("--dim", type=int, default=100)
@@ -86,7 +105,7 @@ def main() -> None:
 
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        corpus = args.corpus or args.data / "corpus.txt"
+        corpus = chosen_corpus(args, Path(scratch))
         if args.copies > 1:
             corpus = repeated(corpus, args.copies, Path(scratch) / "corpus.txt")
         for seed in args.seeds:

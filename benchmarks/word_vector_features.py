@@ -1,15 +1,16 @@
 """Measures subwords, phrases, text embeddings and continued training, each beside its peer.
 
-    python benchmarks/word_vector_features.py DATA [SUITE...] [--corpus FILE] [--keep FOLDER]
+    python benchmarks/word_vector_features.py DATA [SUITE...] [--corpus FILE] [--words N] [--keep FOLDER]
 
     subwords      time, word similarity and typos, beside fastText's skip-gram
+    typos         a classifier's accuracy on test texts with typos, with and without `vectors.ngrams`
     phrase_time   `embed` with and without phrases
     phrases       the share of gensim's best phrases that are found
     texts         cosines of reviews, and nearest-neighbour accuracy on CLINC150, beside the plain mean
     continuing    `embed --from` with a tenth more text, beside gensim's continued training
 
-DATA holds corpus.txt, wordeval/, imdb/ and clinc150/. The corpus is as for word2vec.py. With --keep, a later call
-reuses the trainings of an earlier one.
+DATA holds corpus.txt, wordeval/, imdb/, mr/, trec/, banking77/ and clinc150/. The corpus is as for word2vec.py. With
+--keep, a later call reuses the trainings of an earlier one.
 """
 
 import argparse
@@ -26,17 +27,20 @@ import regex
 from gensim.models import KeyedVectors, Word2Vec
 from gensim.models.phrases import Phrases
 from gensim.models.word2vec import LineSentence
-from measuring import Measured, measure, read_csv
-from word2vec import textmill_command
+from measuring import TEXTMILL, Measured, measure, read_csv
+from word2vec import add_corpus_options, chosen_corpus, textmill_command
 
 import textmill
 from textmill.config.hardware import usable_cpus
+from textmill.config.sections.vectors import VectorSettings
 from textmill.config.word_pattern import STANDS_ALONE
 from textmill.formats.vectors import WordVectors
 from textmill.formats.vectors.arrays import unit_length
 from textmill.formats.vectors.scores import alignment, median_cosine
 
 EPOCHS = 3
+TYPO_CASES = [("mr", "cnn"), ("trec", "cnn"), ("banking77", "cnn"), ("trec", "auto")]
+TYPO_SHARE, TYPO_DRAWS, TYPO_SEEDS = 0.3, 5, 2
 FASTTEXT_JOB = """
 import sys, fasttext
 corpus, model, epochs, threads = sys.argv[1:]
@@ -63,10 +67,25 @@ class Bench:
             name, *textmill_command(corpus or self.corpus, self.folder / name, {"epochs": EPOCHS}, 1, []), *options
         )
 
+    def classifier(self, name: str, model: str, ngrams: int, seed: int) -> Path:
+        """The workspace of a model that is trained on one of the data sets, with the vectors that have subwords."""
+        data, out = self.data / name, self.folder / f"{name}-{model}-{ngrams}-{seed}"
+        sources = [data / "train.csv", "--test", data / "test.csv", "--vectors", self.folder / "subwords"]
+        options = [f"--model={model}", f"--set=vectors.ngrams={ngrams}", f"--set=runtime.seed={seed}"]
+        self.run(out.name, TEXTMILL, "train", *sources, "--out", out, *options)
+        return out
+
     def similarity_scores(self, vectors: WordVectors) -> str:
         peer, files = vectors.to_gensim(), ("wordsim353.tsv", "simlex999.txt")
         scores = [peer.evaluate_word_pairs(str(self.data / "wordeval" / name))[1][0] for name in files]
         return "WordSim-353 {:.3f}, SimLex-999 {:.3f}".format(*scores)
+
+
+def misspelt(word: str, chance: random.Random) -> str:
+    """The word with one letter replaced, inserted, dropped or swapped with the next."""
+    place, letter = chance.randrange(len(word)), chance.choice(string.ascii_lowercase)
+    before, own, after = word[:place], word[place], word[place + 1 :]
+    return before + chance.choice([letter + after, letter + own + after, after, after[:1] + own + after[1:]])
 
 
 def with_typos(words: list[str], count: int = 1000) -> dict[str, str]:
@@ -75,10 +94,7 @@ def with_typos(words: list[str], count: int = 1000) -> dict[str, str]:
     typos: dict[str, str] = {}
     for word in [word for word in words if len(word) >= 4 and word.isalpha()][:count]:
         while typos.get(word, word) in known:
-            place, letter = chance.randrange(len(word)), chance.choice(string.ascii_lowercase)
-            before, own, after = word[:place], word[place], word[place + 1 :]
-            edits = [letter + after, letter + own + after, after, after[:1] + own + after[1:]]
-            typos[word] = before + chance.choice(edits)  # replaced, inserted, dropped or swapped
+            typos[word] = misspelt(word, chance)
     return typos
 
 
@@ -96,16 +112,36 @@ def subwords(bench: Bench) -> None:
     theirs = bench.run("fasttext", sys.executable, "-c", FASTTEXT_JOB, bench.corpus, model_file, EPOCHS, usable_cpus())
     vectors, model = WordVectors.load(bench.folder / "subwords"), fasttext.load_model(str(model_file))
     peer = WordVectors(model.words, np.array([model[word] for word in model.words]))
-    typos = with_typos([*vectors.words, *peer.words])
+    mistyped = with_typos([*vectors.words, *peer.words])
     cases = {
-        "textmill": (ours, vectors, vectors[typos.values()]),
-        "fastText": (theirs, peer, np.array([model[typo] for typo in typos.values()])),
+        "textmill": (ours, vectors, vectors[mistyped.values()]),
+        "fastText": (theirs, peer, np.array([model[typo] for typo in mistyped.values()])),
     }
     for name, (run, own, typo_vectors) in cases.items():
-        found = typos_found(own, typos, typo_vectors)
+        found = typos_found(own, mistyped, typo_vectors)
         print(f"{name}: {run.seconds:.1f} s, {run.peak_mb:.0f} MB, {bench.similarity_scores(own)}, typos {found:.1%}")
     training = ours.json["metrics"]["corpus_words"] * EPOCHS / ours.json["words_per_second"]
     print(f"Whole job: {theirs.seconds / ours.seconds:.1f}x. textmill's training took {training:.1f} s of it.")
+
+
+def typos(bench: Bench) -> None:
+    bench.embed("subwords", "--set=word2vec.subwords=true")
+    chance = random.Random(0)
+
+    def now_and_then_misspelt(word: regex.Match) -> str:
+        return misspelt(word[0], chance) if chance.random() < TYPO_SHARE else word[0]
+
+    for name, model in TYPO_CASES:
+        clean, labels = read_csv(bench.data / name / "test.csv")
+        texts = clean + [regex.sub(r"\p{L}{4,}", now_and_then_misspelt, text) for text in clean * TYPO_DRAWS]
+        for ngrams in (0, VectorSettings().ngrams):
+            workspaces = [bench.classifier(name, model, ngrams, seed) for seed in range(TYPO_SEEDS)]
+            answers = [answer["label"] for out in workspaces for answer in textmill.load(out).predict(texts)]
+            right = np.reshape(answers, (TYPO_SEEDS, -1, len(labels))) == labels  # [seeds, 1 + draws, texts]
+            files = filter(Path.is_file, (workspaces[0] / "serving").rglob("*"))
+            scores = f"{right[:, 0].mean():.1%}, and with typos {right[:, 1:].mean():.1%}"
+            megabytes = sum(file.stat().st_size for file in files) / 1e6
+            print(f"{name}, {model}, {ngrams:,} n-grams: {scores}. {megabytes:.1f} MB", flush=True)
 
 
 def phrase_time(bench: Bench) -> None:
@@ -166,18 +202,17 @@ def continuing(bench: Bench) -> None:
         print(f"  before: {bench.similarity_scores(before)}; after: {bench.similarity_scores(same_words)}")
 
 
-SUITES = {suite.__name__: suite for suite in (subwords, phrase_time, phrases, texts, continuing)}
+SUITES = {suite.__name__: suite for suite in (subwords, typos, phrase_time, phrases, texts, continuing)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
+    add_corpus_options(parser)
     parser.add_argument("suites", nargs="*", default=list(SUITES), metavar="SUITE")
-    parser.add_argument("--corpus", type=Path, help="in place of DATA/corpus.txt")
     parser.add_argument("--keep", type=Path, help="a folder for this corpus's trainings")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(args.data, args.corpus or args.data / "corpus.txt", args.keep or Path(scratch))
+        bench = Bench(args.data, chosen_corpus(args, Path(scratch)), args.keep or Path(scratch))
         bench.folder.mkdir(exist_ok=True)
         for name in args.suites:
             print(f"\n{name}", flush=True)
