@@ -15,6 +15,7 @@ import typer
 from typer import Argument, Option
 
 from ...config.errors import InputError
+from ...config.importing import lasting_imports
 from ...config.job import Job
 from ...config.sections.kubeflow import LOCAL_IMAGE
 from ...config.settings import Settings
@@ -116,7 +117,8 @@ def _compiled(job: Job, server: ServerVersion, verbose: bool) -> Iterator[tuple[
         say(f"Note: {path} is not on the volume at {settings.mount_path}, so the image must hold it.", stderr=True)
     with tempfile.TemporaryDirectory() as folder:
         with quiet_frameworks(verbose):
-            from ...kubeflow.compiler import write_pipeline
+            with lasting_imports():
+                from ...kubeflow.compiler import write_pipeline
 
             file = Path(folder, "pipeline.yaml")
             steps = write_pipeline(job, file, server)

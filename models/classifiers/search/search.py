@@ -25,7 +25,7 @@ LEAST_ROWS = 20
 """Fewer held-out rows could show no gain."""
 PROMISING_SHARES = 4
 """A model that has gained gets so many times the time of one that has not."""
-FITS_TO_CHOOSE, LEAST_RESERVE = 80, 0.5
+FITS_TO_CHOOSE, LEAST_RESERVE = 30, 0.5
 """Choosing the winner takes about as long as so many fits of the default blend, and so many seconds more."""
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from ....config.sections.classifier import ClassifierSettings
 from ..prediction import RowPredictor
 from ..training.rows import LabelledRows
-from ..training.trainer import NetworkTrainer
+from ..training.trainer import NetworkTrainer, Order
 
 FOLDS = 5
 
@@ -21,9 +21,9 @@ def out_of_fold_logits(
     """Cross-validate a model, and give [rows, labels]. Rows that share a digest share a fold."""
     folds = fold_numbers(digests)
     logits = np.zeros((len(digests), len(rows.labels)), np.float32)
-    for fold in np.unique(folds):
-        held_out = folds == fold
-        saved = trainer.train(f"fold-{fold}", settings, rows.where(~held_out))
+    masks = [folds == fold for fold in np.unique(folds)]
+    orders = [Order(f"fold-{place}", settings, rows.where(~held_out)) for place, held_out in enumerate(masks)]
+    for held_out, saved in zip(masks, trainer.train_all(orders), strict=True):
         predictor = RowPredictor(trainer.builder.load(saved), trainer.builder.task)
         logits[held_out] = predictor.logits(rows.where(held_out))
     return logits

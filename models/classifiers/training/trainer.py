@@ -1,15 +1,21 @@
 """Trains any one model by its settings, and saves it."""
 
 import math
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 import tensorflow as tf
 
 from ....config.errors import InputError
+from ....config.hardware import usable_cpus
 from ....config.sections.classifier import ClassifierSettings
+from ....formats.records.manifest import Epoch
 from ... import devices
 from ..blueprint import Blueprint
 from ..builder import NetworkBuilder
@@ -19,12 +25,24 @@ from .board import Board
 from .input import TrainingInput
 from .loop import Report, TrainingLoop
 from .rows import LabelledRows
-from .sizing import Workload, batch_growth, default_epochs
+from .sizing import LARGE_DATA_ROWS, Workload, batch_growth, default_epochs
 from .steps import TrainingSteps
 
 LOOP_SETTINGS = {"epochs", "batch_size", "optimizer", "learning_rate", "warmup", "decay", "weight_decay", "clip_norm"}
 """The keys of the `classifier` section that take effect whatever the model."""
 ROWS_TO_MEASURE = 5000
+MOST_AT_ONCE, MOST_TARGETS_SIDE_BY_SIDE = 3, 5_000_000
+"""Of networks that train together, and of their rows times their labels, so that memory stays near that of one."""
+
+
+class Order(NamedTuple):
+    """The arguments of one `NetworkTrainer.train`."""
+
+    name: str
+    settings: ClassifierSettings
+    rows: LabelledRows
+    validation: LabelledRows | None = None
+    report: Report = lambda *_: None
 
 
 @dataclass(frozen=True)
@@ -47,10 +65,52 @@ class NetworkTrainer:
         report: Report = lambda *_: None,
     ) -> SavedNetwork:
         """Train a network to its end, and save it under a `name` that no other in the folder has."""
+        return self._prepared(Order(name, settings, rows, validation, report))()
+
+    def train_all(self, orders: Sequence[Order]) -> list[SavedNetwork]:
+        """Train several networks, with the same results as one by one. Small ones on a CPU train side by side.
+
+        The ops of such a network's step are too small to share among cores, so one alone would leave cores idle.
+        """
+        if len(orders) < 2 or not self._has_room_for_several(orders[0].rows):
+            return [self._prepared(order)() for order in orders]
+        groups = (orders[first : first + MOST_AT_ONCE] for first in range(0, len(orders), MOST_AT_ONCE))
+        return [saved for group in groups for saved in self._side_by_side(group)]
+
+    def _has_room_for_several(self, rows: LabelledRows) -> bool:
+        most_rows = min(LARGE_DATA_ROWS, MOST_TARGETS_SIDE_BY_SIDE // len(rows.labels))
+        has_idle_cores = usable_cpus() > 1 and self.strategy.num_replicas_in_sync == 1 and not devices.has_gpu()
+        return has_idle_cores and rows.first(most_rows).totals()[0] < most_rows
+
+    def _side_by_side(self, orders: Sequence[Order]) -> list[SavedNetwork]:
+        is_over = threading.Event()
+
+        def stoppable(order: Order) -> Order:
+            def report(share: float, detail: str, history: Sequence[Epoch]) -> None:
+                if is_over.is_set():  # another has failed, or the user has interrupted
+                    raise CancelledError
+                order.report(share, detail, history)
+
+            return order._replace(report=report)
+
+        # All are built first. Building sets the global seed, which clears what TensorFlow's running functions rely on.
+        trainings = [self._prepared(stoppable(order)) for order in orders]
+        with ThreadPoolExecutor(len(trainings)) as pool:
+            futures = [pool.submit(training) for training in trainings]
+            try:
+                for future in as_completed(futures):
+                    future.result()
+            finally:
+                is_over.set()
+        return [future.result() for future in futures]
+
+    def _prepared(self, order: Order) -> Callable[[], SavedNetwork]:
+        """Build the network, and give the function that trains and saves it."""
+        name, settings, rows, validation, report = order
         stem = name.replace(":", ".")  # some shared volumes refuse a colon
         file = self.folder / f"{stem}.npz"
         if file.exists():
-            return SavedNetwork.read(file)
+            return lambda: SavedNetwork.read(file)
         row_count, total_weight = rows.totals()
         if not total_weight:
             raise InputError("Every training row has the weight 0. Check data.weight_column.")
@@ -71,22 +131,25 @@ class NetworkTrainer:
         # A rerun on other devices may have other batches, and then the checkpoint's steps would mean nothing to it.
         checkpoint_file = self.folder / f"{stem}.checkpoint-{recipe.batch_size}.npz"
         loop = TrainingLoop(steps, source, validation, checkpoint_file, board, report)
-        state = loop.run()
 
-        record = NetworkRecord(
-            name=name,
-            settings=settings,
-            used_settings=_used_settings(blueprint),
-            history=state.history,
-            best_epoch=state.best_epoch,
-            parameters=sum(math.prod(weight.shape) for weight in network.model.trainable_weights),
-            statistics_layout={group: len(arrays) for group, arrays in blueprint.statistics.items()},
-            notes=[f"{name} {note}" for note in blueprint.notes],
-        )
-        logits = loop.predictor.logits(validation) if validation else np.zeros((0, len(task.labels)))
-        saved = SavedNetwork.write(file, record, logits, blueprint.statistics, network.state)
-        checkpoint_file.unlink(missing_ok=True)
-        return saved
+        def train_and_save() -> SavedNetwork:
+            state = loop.run()
+            record = NetworkRecord(
+                name=name,
+                settings=settings,
+                used_settings=_used_settings(blueprint),
+                history=state.history,
+                best_epoch=state.best_epoch,
+                parameters=sum(math.prod(weight.shape) for weight in network.model.trainable_weights),
+                statistics_layout={group: len(arrays) for group, arrays in blueprint.statistics.items()},
+                notes=[f"{name} {note}" for note in blueprint.notes],
+            )
+            logits = loop.predictor.logits(validation) if validation else np.zeros((0, len(task.labels)))
+            saved = SavedNetwork.write(file, record, logits, blueprint.statistics, network.state)
+            checkpoint_file.unlink(missing_ok=True)
+            return saved
+
+        return train_and_save
 
     def _growth(self, settings: ClassifierSettings, rows: LabelledRows, row_count: int) -> int:
         """The factor for the model's own batch size. One that the user has set stays as it is."""

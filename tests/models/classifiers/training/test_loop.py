@@ -1,3 +1,5 @@
+import threading
+
 import keras
 import numpy as np
 import pytest
@@ -10,6 +12,8 @@ from textmill.models.classifiers.networks.parts.masked_mean import MaskedMean
 from textmill.models.classifiers.networks.registry import MODELS
 from textmill.models.classifiers.task import Task
 from textmill.models.classifiers.training import checkpoint, loop
+from textmill.models.classifiers.training import trainer as trainer_module
+from textmill.models.classifiers.training.trainer import NetworkTrainer, Order
 from textmill.models.devices import mirrored_strategy
 
 STEADY = {"dropout": 0, "embedding_dropout": 0, "batch_size": 8, "epochs": 3}
@@ -108,3 +112,30 @@ def test_soft_labels_train_in_the_same_loop_beside_hard_ones(train, rows_of):
 def test_divergence_points_to_the_learning_rate(train, few_rows):
     with pytest.raises(InputError, match="learning_rate below 1e"):
         train(few_rows, model="average", optimizer="sgd", learning_rate=1e30)
+
+
+def test_networks_side_by_side_end_as_they_do_one_by_one(few_rows, builder_of, tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer_module, "usable_cpus", lambda: 2)
+    threads = set()
+
+    def orders(suffix):
+        settings = [ClassifierSettings(model=model, epochs=4, batch_size=2) for model in ("cnn", "ngram", "average")]
+        return [
+            Order(own.model + suffix, own, few_rows, few_rows, lambda *_: threads.add(threading.get_ident()))
+            for own in settings
+        ]
+
+    trainer = NetworkTrainer(builder_of(), mirrored_strategy(), tmp_path)
+    together = trainer.train_all(orders(""))
+    assert len(threads) == 3
+    for saved, order in zip(together, orders("-alone"), strict=True):
+        np.testing.assert_equal(saved.read_weights()[1], trainer.train(*order).read_weights()[1])
+
+
+def test_a_network_that_fails_stops_those_beside_it(few_rows, builder_of, tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer_module, "usable_cpus", lambda: 2)
+    endless = ClassifierSettings(model="ngram", epochs=10**9)
+    diverging = ClassifierSettings(model="average", optimizer="sgd", learning_rate=1e30)
+    trainer = NetworkTrainer(builder_of(), mirrored_strategy(), tmp_path)
+    with pytest.raises(InputError, match="diverged"):
+        trainer.train_all([Order("endless", endless, few_rows), Order("diverging", diverging, few_rows)])
