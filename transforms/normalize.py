@@ -14,6 +14,9 @@ ODD_SPACE = r"[^\P{Z} ]|[\p{Cc}\x{200B}]"
 INVISIBLE = r"\p{Cf}"
 LONGEST_DECOMPOSITION = 4
 LAST_DECOMPOSABLE = 0x2FA1D
+SYLLABLES = range(0xAC00, 0xD7A4)
+"""Of Hangul. Their parts follow from arithmetic, and in the table they would add 200 KB to every export."""
+FIRST_LEAD, FIRST_VOWEL, NO_TAIL, VOWELS, TAILS = 0x1100, 0x1161, 0x11A7, 21, 28
 
 
 @traced_once
@@ -40,15 +43,17 @@ def normalize(texts: tf.Tensor, lowercase: bool, tidy: bool = False) -> tf.Tenso
 
 def _decompose(texts: tf.Tensor) -> tf.Tensor:
     """Texts [batch] in NFD."""
-    tables = _unicode_tables()
+    tables = _UnicodeTables(*map(tf.constant, _unicode_tables()))  # so that the graph holds each only once
     splits, points = tf.raw_ops.UnicodeDecode(input=texts, input_encoding="UTF-8")
 
     # Replace each composed character by its parts.
     entries = _find(tables.composed, points)
-    parts = tf.gather(tables.parts, entries)  # [points, LONGEST_DECOMPOSITION], filled up with -1
+    parts = tf.gather(tables.parts, entries)  # [points, LONGEST_DECOMPOSITION], filled up with 0
     first_parts = tf.where(entries > 0, parts[:, 0], points)
     parts = tf.concat([first_parts[:, None], parts[:, 1:]], axis=1)
-    is_part = parts >= 0
+    is_syllable = (points >= SYLLABLES.start) & (points < SYLLABLES.stop)
+    parts = tf.where(is_syllable[:, None], _parts_of_syllables(points), parts)
+    is_part = parts >= [0] + [1] * (LONGEST_DECOMPOSITION - 1)  # only a first part can be the character 0
     parts_before = tf.pad(tf.cumsum(tf.math.count_nonzero(is_part, axis=1)), [[1, 0]])  # [points + 1]
     splits, points = tf.gather(parts_before, splits), tf.boolean_mask(parts, is_part)
 
@@ -61,7 +66,15 @@ def _decompose(texts: tf.Tensor) -> tf.Tensor:
     return tf.raw_ops.UnicodeEncode(input_values=points, input_splits=splits, output_encoding="UTF-8")
 
 
-def _find(table: np.ndarray, points: tf.Tensor) -> tf.Tensor:
+def _parts_of_syllables(points: tf.Tensor) -> tf.Tensor:
+    """Hangul syllables [points] to their leading consonant, vowel and any tail: [points, LONGEST_DECOMPOSITION]."""
+    numbers = points - SYLLABLES.start
+    leads, vowels, tails = numbers // (VOWELS * TAILS), numbers // TAILS % VOWELS, numbers % TAILS
+    parts = [FIRST_LEAD + leads, FIRST_VOWEL + vowels, tf.where(tails > 0, NO_TAIL + tails, 0), tf.zeros_like(points)]
+    return tf.stack(parts, axis=1)
+
+
+def _find(table: tf.Tensor, points: tf.Tensor) -> tf.Tensor:
     """Each code point's place in a sorted table that starts with -1, or 0 where it is absent."""
     place = tf.searchsorted(table, points, side="right") - 1
     return tf.where(tf.gather(table, place) == points, place, 0)
@@ -78,11 +91,11 @@ class _UnicodeTables(NamedTuple):
 
 @functools.cache
 def _unicode_tables() -> _UnicodeTables:
-    expansions, classes = {-1: [-1] * LONGEST_DECOMPOSITION}, {-1: 0}
+    expansions, classes = {-1: [0] * LONGEST_DECOMPOSITION}, {-1: 0}
     for point in range(LAST_DECOMPOSABLE + 1):
         character = chr(point)
-        if (parts := unicodedata.normalize("NFD", character)) != character:
-            expansions[point] = [*map(ord, parts)] + [-1] * (LONGEST_DECOMPOSITION - len(parts))
+        if (parts := unicodedata.normalize("NFD", character)) != character and point not in SYLLABLES:
+            expansions[point] = [*map(ord, parts)] + [0] * (LONGEST_DECOMPOSITION - len(parts))
         if combining := unicodedata.combining(character):
             classes[point] = combining
     return _UnicodeTables(

@@ -45,6 +45,11 @@ def test_a_bad_byte_is_one_replacement_character():
     assert words(b"caf\xe9 ok") == [["caf", "\ufffd", "ok"]]
 
 
+def test_every_hangul_syllable_decomposes_as_in_python():
+    text = "\0" + "".join(map(chr, range(0xABFF, 0xD7A5)))
+    assert normalize(tensor([text]), lowercase=False).numpy()[0].decode() == unicodedata.normalize("NFD", text)
+
+
 @given(TEXTS)
 def test_normalising_agrees_with_python(texts):
     found = [text.decode() for text in normalize(tensor(texts), lowercase=False).numpy()]
