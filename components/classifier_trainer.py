@@ -1,5 +1,7 @@
 """The `run_fn` that makes TFX's Trainer train a classifier."""
 
+import contextlib
+import copy
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +22,7 @@ from ..models.classifiers.ensemble import Ensemble, train_ensemble
 from ..models.classifiers.export import write_export
 from ..models.classifiers.networks.registry import find_model, with_all_keys
 from ..models.classifiers.selection import auto
+from ..models.classifiers.shrinking.limit import SizeLimit
 from ..models.classifiers.task import Task
 from ..models.classifiers.token_rows import TokenRows
 from ..models.classifiers.training.rows import LabelledRows
@@ -34,6 +37,7 @@ from .io.hyperparameters import winner_in
 
 NETWORKS = "networks"
 """The folder, beside a teacher's export, of the networks that it has trained."""
+ENCODER_ADVICE = "For more accuracy on most texts, add --encoder auto. It downloads a small pretrained transformer."
 
 
 def run_fn(fn_args: FnArgs) -> None:
@@ -51,34 +55,45 @@ def run_fn(fn_args: FnArgs) -> None:
     task = builder.task
 
     execution = export.parent.name
+    # The networks are the same under any size limit, so one that a failed run has trained can be used again.
+    unlimited = copy.copy(fn_args)
+    unlimited.custom_config = {key: value for key, value in fn_args.custom_config.items() if key != "export"}
     trainer = NetworkTrainer(
-        builder, strategy, checkpoint_folder(fn_args), config.tensorboard / "classifier" / execution
+        builder, strategy, checkpoint_folder(unlimited), config.tensorboard / "classifier" / execution
     )
     rows, validation = read_rows(fn_args.train_files, task.labels), read_rows(fn_args.eval_files, task.labels)
     if teacher := config.more_inputs.get("teacher"):  # it has trained all the networks that need no taught rows
         shutil.copytree(Path(teacher, NETWORKS), trainer.folder, dirs_exist_ok=True)
-    taught = _taught_rows(config, task)
-    ensemble = train_ensemble(trainer, config.classifier, rows, validation, auto.tokens_to_read(rows), taught)
-    write_export([builder.load(saved) for saved in ensemble.networks], ensemble.calibration, task, features, export)
-
-    ClassifierManifest(
+    manifest = ClassifierManifest(
         labels=task.labels,
         multi_label=task.multi_label,
-        abstains=ensemble.calibration.abstains,
-        fit=ensemble.calibration.fit_levels,
         needs_text_ops=plan.needs_text_ops,
         settings=ClassifierManifestSettings(
             text=plan.text, classifier=all_settings, encoder=_encoder_as_used(builder.encoder), seed=config.seed
         ),
-        training=ClassifierTraining(
-            model="+".join(record.name for record in ensemble.kept),
-            history={record.name: record.history for record in ensemble.kept},
-            notes=_notes(config, plan, trainer, ensemble, DataProfile.read(graph).rows["train"]),
-            code=config.code,
-            validation={task.metric: ensemble.validation_score},
-        ),
+        training=ClassifierTraining(model="", history={}, notes=[], code=config.code),
         winner=winner,
-    ).write(export)
+    )
+    tokens, max_size = auto.tokens_to_read(rows), config.export.max_size
+    limit = SizeLimit(max_size, trainer, config.classifier, features, graph) if max_size else None
+    if limit:
+        limit.check(rows, validation, tokens, manifest)
+
+    ensemble = train_ensemble(trainer, config.classifier, rows, validation, tokens, _taught_rows(config, task))
+    write_export([builder.load(saved) for saved in ensemble.networks], ensemble.calibration, task, features, export)
+    manifest.abstains, manifest.fit = ensemble.calibration.abstains, ensemble.calibration.fit_levels
+    manifest.training = ClassifierTraining(
+        model="+".join(record.name for record in ensemble.kept),
+        history={record.name: record.history for record in ensemble.kept},
+        notes=_notes(config, plan, trainer, ensemble, DataProfile.read(graph).rows["train"]),
+        code=config.code,
+        validation={task.metric: ensemble.validation_score},
+    )
+    manifest.write(export)
+    if limit:
+        with contextlib.suppress(ValueError):  # a model that has to shrink has no room for an encoder
+            manifest.training.notes.remove(ENCODER_ADVICE)
+        limit.shrink(ensemble, manifest, export)
     if config.is_teacher:
         shutil.copytree(trainer.folder, export.with_name(NETWORKS))
     shutil.rmtree(trainer.folder)
@@ -159,7 +174,5 @@ def _notes(
         models = " or ".join(record.name for record in ensemble.tried)
         notes.append(f"These settings had no effect on {models}: {', '.join(unused)}.")
     if not builder.encoder and config.classifier.model == AUTO:
-        notes.append(
-            "For more accuracy on most texts, add --encoder auto. It downloads a small pretrained transformer."
-        )
+        notes.append(ENCODER_ADVICE)
     return notes

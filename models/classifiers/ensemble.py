@@ -1,6 +1,6 @@
 """From settings and rows to saved networks and their calibration, ready to export.
 
-It joins the stages, each of which also works alone: `NetworkTrainer.train`, `calibrate` and then `write_export`.
+It joins the stages, each of which also works alone: `NetworkTrainer.train`, `Calibrator` and then `write_export`.
 """
 
 import itertools
@@ -10,14 +10,13 @@ import numpy as np
 
 from ...config import progress
 from ...config.sections.classifier import AUTO, ClassifierSettings
+from .calibrator import Calibrated, Calibrator
 from .encoder_data import EncoderData
 from .networks.registry import find_model
 from .saved_network import NetworkRecord, SavedNetwork
 from .selection import auto, students, with_encoder
-from .selection.calibration import NEVER, Calibration, calibrate, with_precision
+from .selection.calibration import Calibration
 from .selection.candidate import CandidateNetwork
-from .selection.fit_calibration import FitCalibrator
-from .selection.off_topic import rows_to_give_up
 from .training.loop import Report
 from .training.rows import LabelledRows
 from .training.trainer import NetworkTrainer
@@ -31,15 +30,31 @@ MOST_ROWS_TO_REFIT = 100_000
 class Ensemble:
     """The networks that make up a classifier, and how their logits become its answers."""
 
-    tried: list[NetworkRecord]
-    kept: list[NetworkRecord]
-    """As they were trained beside the validation rows. An encoder is the last."""
+    trained: list[SavedNetwork]
+    """All that were tried, each as it was trained beside the validation rows."""
+    judged: list[SavedNetwork]
+    """Those of them that are kept. An encoder is the last."""
     networks: list[SavedNetwork]
     """What to export for each one kept: that same network, or its refit."""
+    calibrator: Calibrator
+    calibrated: Calibrated
+    """The judged networks."""
     calibration: Calibration
-    validation_score: float
+    """For the export."""
     notes: list[str]
     """Sentences for the user."""
+
+    @property
+    def tried(self) -> list[NetworkRecord]:
+        return [network.record for network in self.trained]
+
+    @property
+    def kept(self) -> list[NetworkRecord]:
+        return [network.record for network in self.judged]
+
+    @property
+    def validation_score(self) -> float:
+        return self.calibrated.score
 
 
 def train_ensemble(
@@ -65,39 +80,28 @@ def train_ensemble(
         for name, own in auto.candidates(settings, trainer.builder.has_vectors, tokens).items()
     ]
     trainings = (len(candidates) + bool(encoder)) * (1 + refits + bool(taught))
-    trials = _Trials(trainer, validation, judged_rows, trainings, keeps_all=bool(auto.listed_networks(settings)))
+    calibrator = Calibrator(trainer.builder, settings, validation, judged_rows)
+    trials = _Trials(trainer, calibrator, trainings, keeps_all=bool(auto.listed_networks(settings)))
     if encoder:
-        kept, has_encoder = _select_with_encoder(trials, candidates, encoder, settings)
+        kept = _select_with_encoder(trials, candidates, encoder, settings)
     else:
-        kept, has_encoder = trials.best_of([trials.train(candidate) for candidate in candidates]), False
+        kept = trials.best_of([trials.train(candidate) for candidate in candidates])
     if taught:
         kept = trials.with_students(kept, taught)
 
     logits = _validation_logits(kept)
-    # Only the encoder can tell that a text on which the others are sure is off the topic.
-    cascades = bool(encoder and encoder.settings.cascade and has_encoder and len(kept) > 1 and not settings.off_topic)
-    calibration = calibrate(logits, trials.truth, task, cascades)
-    calibrator = FitCalibrator(trainer.builder, validation, settings.off_topic)
-    calibration, is_eligible = calibrator.add_to(calibration, logits, kept[-1])
-    if precision := settings.target_precision:
-        calibration = with_precision(calibration, logits[:, is_eligible], trials.truth[is_eligible], precision)
-    notes, score = trials.notes, trials.score(calibration.scores(logits))
+    calibrated = calibrator.calibrated(logits, calibrator.fit.view_of(kept[-1], logits.shape[1]))
+    notes, calibration = trials.notes, calibrated.calibration
     if settings.model == AUTO or encoder:
         shares = zip(kept, calibration.blend.shares, strict=True)
         blend = " and ".join(f"{network.record.name} ({share:.0%})" for network, share in shares)
-        notes.append(f"auto chose {blend}: {trials.describe_score(score)}.")
-    if cascades:
-        notes.append(_describe_cascade(calibration, len(trials.truth)))
-    if settings.off_topic:
-        notes.append(_describe_off_topic(settings.off_topic, is_eligible))
-    if settings.target_precision:
-        notes.append(_describe_abstaining(settings.target_precision, calibration, len(trials.truth)))
+        notes.append(f"auto chose {blend}: {calibrator.metric_name} {calibrated.score:.1%}.")
 
     # A refit has seen every labelled row, so it keeps the calibration of the network that it repeats.
     networks = [trials.refit(network) for network in kept]
     if networks[-1] is not kept[-1]:
-        calibration = calibrator.moved_to(calibration, networks[-1])
-    return Ensemble(list(trials.records), [network.record for network in kept], networks, calibration, score, notes)
+        calibration = calibrator.fit.moved_to(calibration, networks[-1])
+    return Ensemble(trials.trained, kept, networks, calibrator, calibrated, calibration, notes + calibrated.notes)
 
 
 @dataclass
@@ -105,28 +109,25 @@ class _Trials:
     """Trains candidates, and judges all of them on the same first validation rows."""
 
     trainer: NetworkTrainer
-    validation: LabelledRows
-    judged_rows: int
+    calibrator: Calibrator
     trainings: int
     """About how many there will be, to share out the step's one progress bar."""
     keeps_all: bool
     """Whether the settings list the networks, so that there is nothing to choose."""
-    records: list[NetworkRecord] = field(default_factory=list)
+    trained: list[SavedNetwork] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.task = self.trainer.builder.task
-        self._sparse_truth = self.validation.first(self.judged_rows).truth()
-        self.truth = self._sparse_truth.toarray() > 0  # [rows, labels]
+        self.task, self.truth = self.trainer.builder.task, self.calibrator.truth
         self._candidates: dict[str, CandidateNetwork] = {}
         self._numbers = itertools.count()
 
     def train(self, candidate: CandidateNetwork) -> SavedNetwork:
-        name, judging_rows = candidate.name, candidate.validation.first(self.judged_rows)
+        name, judging_rows = candidate.name, candidate.validation.first(self.calibrator.row_count)
         saved = self.trainer.train(name, candidate.settings, candidate.rows, judging_rows, self._report(name))
         record, self._candidates[name] = saved.record, candidate
-        self.records.append(record)
-        score = self.describe_score(self.score(saved.validation_logits))
+        self.trained.append(saved)
+        score = f"{self.calibrator.metric_name} {self.calibrator.score(saved.validation_logits):.1%}"
         self.notes.append(f"{name}: {score} at epoch {record.best_epoch}, {record.parameters:,} trained parameters.")
         return saved
 
@@ -136,7 +137,7 @@ class _Trials:
             return networks
         logits = _validation_logits(networks)
         if self.trainer.builder.has_vectors:
-            places = auto.close_to_the_best([self.score(own) for own in logits])
+            places = auto.close_to_the_best([self.calibrator.score(own) for own in logits])
         else:
             places = auto.improving_the_blend(logits, self.truth, self.task.multi_label)
         return [networks[place] for place in places]
@@ -164,12 +165,6 @@ class _Trials:
             f"{candidate.name}-refit", settings, candidate.rows + candidate.validation, None, report
         )
 
-    def score(self, logits: np.ndarray) -> float:
-        return self.task.score(logits, self._sparse_truth)
-
-    def describe_score(self, score: float) -> str:
-        return f"validation {self.task.metric.replace('_f1', '-F1')} {score:.1%}"
-
     def _report(self, name: str) -> Report:
         done = next(self._numbers)
         return lambda share, detail, _: progress.advance(
@@ -179,14 +174,14 @@ class _Trials:
 
 def _select_with_encoder(
     trials: _Trials, candidates: list[CandidateNetwork], encoder: EncoderData, settings: ClassifierSettings
-) -> tuple[list[SavedNetwork], bool]:
-    """The networks to keep, and whether the last of them is the encoder."""
+) -> list[SavedNetwork]:
+    """The networks to keep. If the encoder is among them, it is the last."""
     rows, validation, refit = candidates[0].rows, candidates[0].validation, settings.refit
     frozen = with_encoder.frozen_candidate(encoder, settings)
     fine_tunes = with_encoder.should_fine_tune(encoder)
     final = with_encoder.fine_tuned_candidate(encoder, trials.task, rows, validation, refit) if fine_tunes else frozen
     if not encoder.settings.blend:
-        return [trials.train(final)], True
+        return [trials.train(final)]
 
     # A frozen head takes a second, and shows whether the encoder is of use before minutes are spent on it.
     trial = trials.train(final if encoder.settings.fine_tune else frozen)
@@ -196,12 +191,12 @@ def _select_with_encoder(
     labels = trials.truth, trials.task.multi_label
     if reason := with_encoder.reason_to_leave_out(_validation_logits([*others, trial]), *labels):
         trials.notes.append(reason)
-        return others, False
+        return others
     if trial.record.name == final.name:
-        return [*others, trial], True
+        return [*others, trial]
     fine_tuned = trials.train(final)
     does_harm = with_encoder.fine_tuning_does_harm(trial.validation_logits, fine_tuned.validation_logits, *labels)
-    return [*others, trial if does_harm else fine_tuned], True
+    return [*others, trial if does_harm else fine_tuned]
 
 
 def _validation_logits(networks: list[SavedNetwork]) -> np.ndarray:
@@ -214,25 +209,3 @@ def _refits(settings: ClassifierSettings, rows: LabelledRows) -> bool:
         return settings.refit
     row_count, _ = rows.first(MOST_ROWS_TO_REFIT + 1).totals()
     return (settings.model == AUTO or find_model(settings.model).refits) and row_count <= MOST_ROWS_TO_REFIT
-
-
-def _describe_cascade(calibration: Calibration, rows: int) -> str:
-    if not calibration.cascade:
-        return f"The encoder reads every text, as {rows:,} validation rows show no safe way to spare it some."
-    share = calibration.cascade.encoded_share
-    return f"The encoder reads only the texts that the rest are unsure of: {share:.0%} of the validation rows."
-
-
-def _describe_off_topic(share: float, fits: np.ndarray) -> str:
-    rows = len(fits)
-    said = f"Texts that fit no class are not accepted, which gives up {1 - fits.mean():.1%} of the validation rows."
-    too_few = f" With only {rows:,} of them, it may give up more than {share:.1%} of new texts."
-    return said + (too_few if rows_to_give_up(rows, share) < 0 else "")
-
-
-def _describe_abstaining(precision: float, calibration: Calibration, rows: int) -> str:
-    if calibration.accept_from == NEVER:
-        return f"A precision of {precision:.1%} is out of reach on {rows:,} validation rows: no answer is accepted."
-    return (
-        f"For a precision of {precision:.1%}, answers are accepted from a confidence of {calibration.accept_from:.3f}."
-    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
 import tensorflow as tf
 
@@ -9,7 +10,7 @@ from ...transforms.feature_graph import FeatureGraph
 from ...transforms.text_batch import cut_long_texts
 from ..bounded import classifier_answer_bytes, in_bounded_slices
 from ..warmup import write_warmup
-from .network import Network
+from .network import Predictor
 from .scoring import ScoreGraph
 from .selection.calibration import Calibration
 from .task import Task
@@ -18,8 +19,17 @@ NO_CONTENT = r"[\p{P}\p{Z}\p{C}\p{M}\p{Sm}\p{Sk}\p{Sc}\x{FFFD}]*"
 """A text of nothing but punctuation, signs and spaces. An emoji counts as content."""
 
 
+class Exportable(Protocol):
+    """A Network, or a shrunken one."""
+
+    @property
+    def lookups(self) -> Sequence[object]: ...
+
+    def for_export(self) -> tuple[Predictor, Sequence[object]]: ...
+
+
 def write_export(
-    networks: Sequence[Network], calibration: Calibration, task: Task, features_of: FeatureGraph, folder: Path
+    networks: Sequence[Exportable], calibration: Calibration, task: Task, features_of: FeatureGraph, folder: Path
 ) -> None:
     """Write the SavedModel of networks that `NetworkBuilder.load` has restored, in the order of their blend."""
     predictors, variables = zip(*(network.for_export() for network in networks), strict=True)

@@ -22,27 +22,38 @@ ROUGH_ROWS = 1000
 
 
 @dataclass(frozen=True)
+class EncoderView:
+    """Where an encoder puts the training texts, and the first validation rows."""
+
+    subspace: Subspace | None
+    encodings: np.ndarray | tf.Tensor
+    """[rows, width]."""
+
+
+@dataclass(frozen=True)
 class FitCalibrator:
     builder: NetworkBuilder
     validation: LabelledRows
     off_topic: float | None
 
+    def view_of(self, saved: SavedNetwork, judged_rows: int) -> EncoderView | None:
+        """None unless the network is an encoder."""
+        if not (encoder := self.builder.encoder) or saved.record.settings.model not in ENTRIES:
+            return None
+        row_sets = encoder.train.first(SUBSPACE_ROWS), encoder.validation.first(self._rows_to_use(judged_rows))
+        trained, encodings = self._encodings(saved, *row_sets)
+        return EncoderView(Subspace.around(trained), encodings)
+
     def add_to(
-        self, calibration: Calibration, logits: np.ndarray, last: SavedNetwork
+        self, calibration: Calibration, logits: np.ndarray, view: EncoderView | None
     ) -> tuple[Calibration, np.ndarray]:
         """Give the calibration its fit. The mask [rows] has the validation rows that their fit lets be accepted.
 
-        `logits` [networks, rows, labels] are the blend's, and `last` is its last network, which may be an encoder.
+        `logits` [networks, rows, labels] are the blend's, and the `view` is its encoder's, if it has one.
         """
         judged_rows = logits.shape[1]
-        count = judged_rows if self.off_topic else min(judged_rows, ROUGH_ROWS)
-        subspace = encodings = None
-        if (encoder := self.builder.encoder) and last.record.settings.model in ENTRIES:
-            trained, encodings = self._encodings(
-                last, encoder.train.first(SUBSPACE_ROWS), encoder.validation.first(count)
-            )
-            subspace = Subspace.around(trained)
-
+        count = self._rows_to_use(judged_rows)
+        subspace, encodings = (view.subspace, tf.constant(view.encodings[:count])) if view else (None, None)
         multi_label, blended = self.builder.task.multi_label, calibration.blend.logits(logits[:, :count])
         words = _column(self.validation.first(count), WORDS).ragged()
         signals = fit_signals(blended, words, encodings, multi_label, subspace).numpy()
@@ -59,6 +70,9 @@ class FitCalibrator:
             return calibration
         (trained,) = self._encodings(refit, encoder.train.first(SUBSPACE_ROWS))
         return replace(calibration, fit=replace(score, subspace=Subspace.around(trained) or score.subspace))
+
+    def _rows_to_use(self, judged_rows: int) -> int:
+        return judged_rows if self.off_topic else min(judged_rows, ROUGH_ROWS)
 
     def _encodings(self, saved: SavedNetwork, *row_sets: LabelledRows) -> list[tf.Tensor]:
         """What an encoder makes of each set of rows: [rows, width]."""

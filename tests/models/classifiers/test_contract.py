@@ -1,6 +1,8 @@
 """What every classifier must do, from raw text to its export. Registering a model is enough to have it tested."""
 
+import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -15,13 +17,15 @@ from textmill.components import classifier_trainer
 from textmill.components.classifier_trainer import read_rows
 from textmill.components.io.artifacts import read_table
 from textmill.config.sections.classifier import ClassifierSettings
+from textmill.formats.records.manifest import ClassifierManifest
 from textmill.models.classifiers.networks.registry import features_read_by, model_names
 from textmill.models.classifiers.prediction import RowPredictor
+from textmill.models.classifiers.shrinking.limit import SizeLimit
 from textmill.pipeline import make_job
 from textmill.pipeline.runner.nodes import CompiledRun
 from textmill.pipeline.workspace.history import History
 from textmill.pipeline.workspace.layout import Workspace
-from textmill.serving import load
+from textmill.serving import load, probe
 from textmill.transforms.tokenizer import FIRST_UNKNOWN
 from textmill.transforms.vocabulary import read_alphabet, read_vocabulary
 
@@ -31,6 +35,7 @@ SECRET, OTHER_SECRET = "4111111111111111", "hunterxq"
 
 CASES = [(model, features_read_by(model).tokenizer or "word") for model in model_names()] + [("average", "subword")]
 SMALL = {"filters": 16, "lstm_layers": [16], "gru_units": 8, "epochs": 8, "batch_size": 16, "refit": False}
+SMALL_SIZE = 220_000
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +72,7 @@ def trainer_args(transformed, tokenizer, folder, **settings):
         train_files=[f"{examples}/Split-train/*"],
         eval_files=[f"{examples}/Split-validation/*"],
         base_model=None,
+        hyperparameters=None,
     )
 
 
@@ -75,10 +81,20 @@ def exported(request, transformed, tmp_path_factory):
     (model, tokenizer), folder = request.param, tmp_path_factory.mktemp("model")
     faster = {"learning_rate": 0.03, "dropout": 0, "decay": True, "lstm_pooling": "max"} if model == "bilstm" else {}
     args = trainer_args(transformed, tokenizer, folder, model=model, **SMALL | faster)
-    with mock.patch.object(classifier_trainer, "write_export", wraps=classifier_trainer.write_export) as watched:
+    args.custom_config["export"] = {"max_size": "1GB"}
+    shrink, small = SizeLimit.shrink, folder / "small"
+
+    def shrink_a_copy_too(limit, ensemble, manifest, export):
+        shrink(limit, ensemble, manifest, export)
+        shrink(replace(limit, max_size=SMALL_SIZE), ensemble, manifest, shutil.copytree(export, small))
+
+    with (
+        mock.patch.object(classifier_trainer, "write_export", wraps=classifier_trainer.write_export) as watched,
+        mock.patch.object(SizeLimit, "shrink", shrink_a_copy_too),
+    ):
         classifier_trainer.run_fn(args)
     networks, calibration, task, *_ = watched.call_args.args
-    return SimpleNamespace(args=args, networks=networks, calibration=calibration, task=task)
+    return SimpleNamespace(args=args, networks=networks, calibration=calibration, task=task, small=small)
 
 
 @pytest.fixture(scope="module")
@@ -133,6 +149,17 @@ def test_the_export_answers_raw_text_as_the_trained_networks_answer_stored_featu
     expected = exported.calibration.blend.scores(logits)
     (raw,) = Path(args.transform_output).parents[2].glob("text_ingest/examples/*/Split-validation/*")
     np.testing.assert_allclose(classifier.answer(read_table(str(raw))["text"].to_pylist()).scores, expected, atol=1e-5)
+
+
+def test_it_shrinks_to_a_size_limit_and_answers_nearly_as_before(exported, export, classifier, toy, warm_children):
+    sizes = [sum(path.stat().st_size for path in folder.rglob("*")) for folder in (exported.small, export)]
+    assert sizes[0] <= SMALL_SIZE < sizes[1]
+    assert not any("To fit" in note for note in ClassifierManifest.read(export).training.notes)
+    assert probe.failure(exported.small) is None
+    small, texts = load(exported.small), [*ODD_TEXTS, *(text for text, _ in toy[:30])]
+    together = small.answer(texts).scores
+    np.testing.assert_allclose(together, np.concatenate([small.answer([text]).scores for text in texts]), atol=1e-5)
+    np.testing.assert_allclose(together, classifier.answer(texts).scores, atol=0.05)
 
 
 def test_no_token_of_a_single_training_text_can_be_read_in_the_export(exported, export):

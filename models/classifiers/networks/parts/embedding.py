@@ -19,7 +19,8 @@ class EmbeddingTable(keras.layers.Layer):
         self.built = True
 
     def call(self, rows: tf.Tensor) -> tf.Tensor:
-        return gather_rows(self.table.value, rows)
+        table = self.table.value  # in a small export, a tensor stands in for the variable
+        return tf.gather(table, rows) if isinstance(table, tf.Tensor) else gather_rows(table, rows)
 
 
 class TokenEmbedding(keras.layers.Layer):

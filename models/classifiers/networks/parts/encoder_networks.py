@@ -11,7 +11,7 @@ from .... import devices
 from ....encoders.choice import are_intents
 from ....encoders.encoding import ENCODING, TokenVectors, encode, encode_padded
 from ....encoders.transformer import Transformer
-from ....encoders.weights import TOKENS
+from ....encoders.weights import TOKENS, Weights
 from ...blueprint import Blueprint
 from ...network import EncoderPredictor, Features, Network, Predictor
 from .encoder_heads import CosineHead, EncodingSurvey, hidden_layer_head, starting_from
@@ -41,13 +41,20 @@ class FrozenEncoderNetwork(Network):
         return self.model(inputs, training=training)
 
     def for_export(self) -> tuple[Predictor, list[tf.Variable]]:
-        transformer = Transformer.frozen(self.stored.record.architecture, self.stored.weights())
-
-        def head(encodings: tf.Tensor) -> tf.Tensor:
-            return self.logits(self.survey.standardize(encodings), training=False)
-
-        predictor = EncoderPredictor(lambda ids: encode(transformer, ids), head)
+        transformer = Transformer.frozen(self.stored.record.architecture, self.encoder_values())
+        predictor = EncoderPredictor(lambda ids: encode(transformer, ids), self.logits_of)
         return predictor, [*transformer.weights.values(), *(weight.value for weight in self.model.weights)]
+
+    def logits_of(self, encodings: tf.Tensor) -> tf.Tensor:
+        """The head alone: [batch, width] to [batch, outputs]."""
+        return self.logits(self.survey.standardize(encodings), training=False)
+
+    @property
+    def head_weights(self) -> list[keras.Variable]:
+        return self.model.weights
+
+    def encoder_values(self) -> Weights:
+        return self.stored.weights()
 
 
 class FineTunedNetwork(Network):
@@ -82,10 +89,10 @@ class FineTunedNetwork(Network):
 
     def logits(self, inputs: TokenVectors, training: bool) -> tf.Tensor:
         transformer = self._transformer(devices.fastest_dtype(), self.token_table, self.trained_layers)
-        return self._head(encode_padded(transformer, inputs))
+        return self.logits_of(encode_padded(transformer, inputs))
 
     def predict(self, features: Features) -> tf.Tensor:
-        return self._head(self.encode(features[ENCODER_IDS]))
+        return self.logits_of(self.encode(features[ENCODER_IDS]))
 
     def encode(self, ids: tf.RaggedTensor) -> tf.Tensor:
         """Token ids [batch, None] to encodings [batch, width]."""
@@ -95,7 +102,19 @@ class FineTunedNetwork(Network):
         table = tf.Variable(self.token_table, trainable=False)
         transformer = self._transformer(tf.float32, table)
         variables = [table, *(weight.value for weight in self.model.weights)]
-        return EncoderPredictor(lambda ids: encode(transformer, ids), self._head), variables
+        return EncoderPredictor(lambda ids: encode(transformer, ids), self.logits_of), variables
+
+    def logits_of(self, encodings: tf.Tensor) -> tf.Tensor:
+        """The head alone: [batch, width] to [batch, outputs]."""
+        return self.head.logits(self.survey.standardize(encodings))
+
+    @property
+    def head_weights(self) -> list[keras.Variable]:
+        return self.head.weights
+
+    def encoder_values(self) -> Weights:
+        values = {name: weight.numpy() for name, weight in self.encoder_weights.items()}
+        return values | {TOKENS: self.token_table.numpy()}
 
     def activations(self, features: Features) -> dict[str, tf.Tensor]:
         return {}
@@ -109,6 +128,3 @@ class FineTunedNetwork(Network):
     ) -> Transformer:
         weights = {name: weight.value for name, weight in self.encoder_weights.items()}
         return Transformer(self.architecture, weights | {TOKENS: table}, dtype, trained)
-
-    def _head(self, encodings: tf.Tensor) -> tf.Tensor:
-        return self.head.logits(self.survey.standardize(encodings))

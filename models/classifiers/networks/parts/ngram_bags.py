@@ -1,5 +1,6 @@
 """A batch's n-grams as dense tensors, which the host makes and a replica turns into logits."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import tensorflow as tf
@@ -63,8 +64,8 @@ class Votes(NamedTuple):
         factors = tf.gather(bag.factors[:, 0], row_of_each_value(rows))
         return cls(rows.values, factors, places.values, targets, bag.text_scales)
 
-    def logits(self, kernel: EmbeddingTable, outputs: int) -> tf.Tensor:
-        """[batch, outputs], from a kernel [votes, 1]."""
+    def logits(self, kernel: Callable[[tf.Tensor], tf.Tensor], outputs: int) -> tf.Tensor:
+        """[batch, outputs], from what gathers the rows of a kernel [votes, 1]."""
         terms = tf.reshape(kernel(self.rows), [-1]) * self.factors  # [distinct]
         size = tf.shape(self.text_scales)[0] * outputs
         sums = tf.math.unsorted_segment_sum(tf.gather(terms, self.places), self.targets, size)

@@ -42,7 +42,7 @@ class NgramKind:
     """The host's work for one kind of n-gram. Number 0 stands for all that were not kept, and weighs nothing."""
 
     def __init__(self, kept: NgramWeights, norm: float, outputs: int) -> None:
-        self.norm, self.outputs, self.full_rows = norm, outputs, kept.full_rows
+        self.kept, self.norm, self.outputs, self.full_rows = kept, norm, outputs, kept.full_rows
         self.lookup = hash_table(kept.hashes, np.arange(len(kept.hashes)) + 1, 0)
         self.weights = tf.constant(np.append(0, kept.weights), tf.float32)
         # A factor scales both a parameter's gradient and its effect, so the root of a pace gives that pace.
@@ -119,8 +119,13 @@ class NgramNetwork(Network):
             for name, kind, matrix in zip(self.features, self.kinds, matrices, strict=True):
                 hashes = features[name]
                 rows, texts = kind.lookup.lookup(hashes.values), row_of_each_value(hashes)
-                sums = tf.sparse.segment_sum(matrix, rows, texts, num_segments=hashes.nrows())
-                logits = sums[:, :-1] * tf.math.rsqrt(sums[:, -1:] + TINY) + logits
+                logits = normalized_sums(matrix, rows, texts, hashes.nrows()) + logits
             return logits
 
         return predict, matrices
+
+
+def normalized_sums(matrix: tf.Variable, rows: tf.Tensor, texts: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    """[count, outputs]: each text's sum of its `rows` [n], over the root of the sum of their last column."""
+    sums = tf.sparse.segment_sum(matrix, rows, texts, num_segments=count)  # [count, outputs + 1]
+    return sums[:, :-1] * tf.math.rsqrt(sums[:, -1:] + TINY)

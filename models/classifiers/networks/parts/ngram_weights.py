@@ -14,6 +14,8 @@ from .ngram_counts import NgramCounts
 
 SMOOTHING = 1.0
 """The pseudo-count of texts that hold each n-gram, spread over the classes as the real texts are."""
+DISCOUNT = 0.75
+"""As many new texts hold an n-gram about so much less often than the training texts, which it was picked from."""
 
 # The limits on memory, for each kind of n-gram.
 MOST_IN_FULL_ROWS, MOST_VOTES = 12_000_000, 6_000_000
@@ -46,6 +48,8 @@ class NgramWeights(NamedTuple):
     """[n-grams without a full row]."""
     vote_labels: np.ndarray
     """[votes], n-gram by n-gram."""
+    uses: np.ndarray
+    """[n-grams]: the share of new texts that are likely to hold each."""
 
     @property
     def full_rows(self) -> int:
@@ -88,12 +92,12 @@ def weigh_ngrams(
     # A larger batch means fewer steps, so each must be longer. But only a rare n-gram can take all of that.
     texts_in_own_batch = counts.texts / counts.all_texts * batch_size / growth
     paces = np.clip(SUMMED_UPDATES / texts_in_own_batch, 1, growth).astype(np.float32)
-    hashes = counts.hashes
+    hashes, uses = counts.hashes, ((counts.texts - DISCOUNT) / counts.all_texts).astype(np.float32)
 
     counts.take(np.arange(full_rows, len(hashes)))
     _keep_votes(counts, VOTE_WORK * length_factor)
     vote_counts, vote_labels = np.diff(counts.cells.indptr).astype(np.int32), counts.cells.indices.astype(np.int32)
-    return NgramWeights(hashes, weights, paces, np.array(recurring), vote_counts, vote_labels)
+    return NgramWeights(hashes, weights, paces, np.array(recurring), vote_counts, vote_labels, uses)
 
 
 def _divergences(counts: NgramCounts) -> np.ndarray:

@@ -23,7 +23,9 @@ def test_votes_give_the_logits_of_a_whole_matrix_that_is_zero_elsewhere(full_row
     chance, count = np.random.default_rng(0), full_rows + len(votes)
     weights, paces = np.float32(chance.uniform(1, 2, (2, count)))
     labels = np.array([label for own in votes for label in own], int)
-    kept = NgramWeights(np.arange(count), weights, paces, np.array(1.0), np.array([len(own) for own in votes]), labels)
+    kept = NgramWeights(
+        np.arange(count), weights, paces, np.array(1.0), np.array([len(own) for own in votes]), labels, weights
+    )
     network = NgramNetwork({"bag": kept}, LABELS, dropout=0.3)
     for variable in network.model.weights:
         variable.assign(chance.normal(size=variable.shape))
