@@ -2,7 +2,7 @@ BIN := .venv/bin
 UV := PATH="$$PATH:$$PWD/$(BIN)" UV_SYSTEM_CERTS=1 .venv/tools/bin/uv
 FOLDERS := $(patsubst %/__init__.py,%,$(filter-out tests/% package/%,$(wildcard */__init__.py)))
 
-.PHONY: setup demo test test-upgrade test-gpu test-cluster lint lock docs bench
+.PHONY: setup demo test test-upgrade test-gpu test-cluster lint lock docs bench bench-quick
 
 setup: .venv/installed
 
@@ -38,20 +38,11 @@ lint: setup
 docs: setup
 	$(BIN)/python scripts/write-settings-page > docs/settings.md
 
-# It takes hours on two cores. docs/benchmarks.md says what DATA holds, and what PEERS is.
-bench: setup
-	@test -d "$(DATA)" || { echo "Name the data's folder: make bench DATA=folder" >&2; exit 2; }
+# The whole takes hours on two cores. docs/benchmarks.md says what DATA holds, and what PEERS is.
+bench bench-quick: setup
+	@test -d "$(DATA)" || { echo "Name the data's folder: make $@ DATA=folder" >&2; exit 2; }
 	$(UV) pip install --quiet --python $(BIN)/python --constraint requirements.lock fasttext-community
-	for suite in default vectors examples folds labels; do $(BIN)/python benchmarks/accuracy.py "$(DATA)" $$suite || exit; done
-	for script in commands scale many_classes input_speed training_speed serving_speed server_load large_inputs word2vec word_vector_features subword_methods vector_loading ingest reasons crashes; do \
-		$(BIN)/python benchmarks/$$script.py "$(DATA)" || exit; done
-	for suite in auto retraining $(if $(PEERS),fine_tuned few_labels prediction reference); do \
-		$(BIN)/python benchmarks/encoders.py "$(DATA)" $$suite $(if $(PEERS),--peers "$(PEERS)") || exit; done
-	for suite in teacher "teacher --encoder" rounds "one_round --encoder" "groups --encoder" "off_topic --encoder" monitor million; do \
-		$(BIN)/python benchmarks/unlabelled.py "$(DATA)" $$suite || exit; done
-	$(BIN)/python benchmarks/devices.py quality "$(DATA)"
-	$(BIN)/python benchmarks/nights.py "$(DATA)"
-	$(BIN)/python benchmarks/gate_simulation.py
+	$(BIN)/python benchmarks/run.py "$(DATA)" $(if $(findstring quick,$@),--quick) $(if $(PEERS),--peers "$(PEERS)") $(ARGS)
 
 lock: .venv/pyvenv.cfg
 	$(UV) pip compile --quiet --universal --python $(BIN)/python --python-version 3.11 --extra dev \
