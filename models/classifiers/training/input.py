@@ -6,7 +6,8 @@ up their ids and pads them.
 
 import itertools
 import math
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -80,12 +81,18 @@ class TrainingInput:
             experimental_replication_mode=tf.distribute.InputReplicationMode.PER_REPLICA,
             experimental_fetch_to_device=False,
         )
-        datasets = self.strategy.distribute_datasets_from_function(
-            lambda context: self._dataset(context.input_pipeline_id, first_step), options
-        )
-        return iter(datasets)
+        # TensorFlow keeps a dataset's generator for ever. It must let go of this input, and so of the network.
+        in_use = [self]
 
-    def _dataset(self, replica: int, first_step: int) -> tf.data.Dataset:
+        def dataset_for(context: tf.distribute.InputContext) -> tf.data.Dataset:
+            replica = context.input_pipeline_id
+            return self._dataset(lambda: in_use[0]._chunks(replica, first_step))
+
+        iterator = iter(self.strategy.distribute_datasets_from_function(dataset_for, options))
+        weakref.finalize(iterator, in_use.clear)
+        return iterator
+
+    def _dataset(self, make_chunks: Callable[[], Iterator[_Chunk]]) -> tf.data.Dataset:
         chunk_spec = _Chunk(
             features=feature_specs(self.network.features),
             targets=tf.TensorSpec([None, len(self.rows.labels)]),
@@ -93,7 +100,7 @@ class TrainingInput:
             is_real=tf.TensorSpec([None]),
             batch_numbers=tf.TensorSpec([None], tf.int64),
         )
-        chunks = tf.data.Dataset.from_generator(lambda: self._chunks(replica, first_step), output_signature=chunk_spec)
+        chunks = tf.data.Dataset.from_generator(make_chunks, output_signature=chunk_spec)
         prefetched = max(PREFETCHED_ROWS // self._replica_rows, LEAST_PREFETCHED_BATCHES)
         # The generator never ends. `repeat` tells the strategy so, which spares each step a check for the end.
         batches = chunks.prefetch(1).flat_map(self._batches_of).repeat().prefetch(prefetched)

@@ -1,11 +1,12 @@
 """One update of a whole network: the learning rate's schedule, clipping, and an optimiser for each kind of weight."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 import keras
 import tensorflow as tf
 
+from ...mirrored import summed_over_replicas
 from ..networks.entry import Recipe
 from .row_optimizer import RowOptimizer, summed_by_row
 
@@ -65,6 +66,7 @@ class NetworkOptimizer:
         kind = FusedAdam if recipe.optimizer in ("adam", "adamw") else type(keras.optimizers.get(recipe.optimizer))
         self._dense = kind(learning_rate=self._schedule, weight_decay=recipe.weight_decay or None)
         self._dense.exclude_from_weight_decay([weight for weight in self._dense_weights if len(weight.shape) < 2])
+        self._dense._all_reduce_sum_gradients = _with_summed_gradients
         self._dense.build(self._dense_weights)
 
     @property
@@ -84,6 +86,13 @@ class NetworkOptimizer:
         self._rows.apply(by_row, self._schedule(steps_done), tf.cast(steps_done + 1, tf.float32))
 
 
+def _with_summed_gradients(pairs: Iterable[tuple[tf.Tensor, tf.Variable]]) -> list[tuple[tf.Tensor, tf.Variable]]:
+    """Takes the place of Keras's own sum of the replicas' gradients, which would keep each training in memory."""
+    pairs = list(pairs)
+    sums = summed_over_replicas([gradient for gradient, _ in pairs])
+    return [(total, weight) for total, (_, weight) in zip(sums, pairs, strict=True)]
+
+
 def _as_rows(gradient: Gradient) -> tf.IndexedSlices:
     """A table's gradient by rows. It comes whole where a model also uses all of the table, as a penalty does."""
     if isinstance(gradient, tf.IndexedSlices):
@@ -93,5 +102,5 @@ def _as_rows(gradient: Gradient) -> tf.IndexedSlices:
 
 def _global_norm(gradients: list[Gradient]) -> tf.Tensor:
     """The L2 norm of the whole batch's gradient. Keras would clip each replica's part, and leave out the tables."""
-    sums = tf.distribute.get_replica_context().all_reduce("SUM", gradients)
+    sums = summed_over_replicas(gradients)
     return tf.linalg.global_norm([summed_by_row(own) if isinstance(own, tf.IndexedSlices) else own for own in sums])

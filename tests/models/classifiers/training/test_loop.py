@@ -1,3 +1,4 @@
+import gc
 import threading
 
 import keras
@@ -8,6 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from textmill.config.errors import InputError
 from textmill.config.sections.classifier import ClassifierSettings
+from textmill.models.classifiers.network import Network
 from textmill.models.classifiers.networks.parts.masked_mean import MaskedMean
 from textmill.models.classifiers.networks.registry import MODELS
 from textmill.models.classifiers.task import Task
@@ -139,3 +141,17 @@ def test_a_network_that_fails_stops_those_beside_it(few_rows, builder_of, tmp_pa
     trainer = NetworkTrainer(builder_of(), mirrored_strategy(), tmp_path)
     with pytest.raises(InputError, match="diverged"):
         trainer.train_all([Order("endless", endless, few_rows), Order("diverging", diverging, few_rows)])
+
+
+@pytest.mark.parametrize(("model", "devices"), [("ngram", 1), ("cnn", 1), ("cnn", 2)])
+def test_a_finished_training_leaves_neither_its_network_nor_its_graphs_in_memory(train, few_rows, model, devices):
+    def held():
+        for _ in range(3):  # each collection may free what keeps the next things
+            gc.collect()
+        return sum(isinstance(thing, Network | tf.Graph) for thing in gc.get_objects())
+
+    settings = {"model": model, "epochs": 1, "clip_norm": 1, "strategy": mirrored_strategy(devices)}
+    train(few_rows, few_rows, **settings)
+    after_the_first = held()
+    train(few_rows, few_rows, **settings)
+    assert held() <= after_the_first
