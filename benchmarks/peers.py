@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.svm import LinearSVC
 
-from textmill.config.hardware import usable_cpus
+from textmill.config.processes.hardware import usable_cpus
 
 Predict = Callable[[list[str]], Sequence[str]]
 TOKEN = r"[^\W\u3040-\u30ff\u3400-\u9fff]+|\S"  # kana and Han letters stand alone

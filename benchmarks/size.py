@@ -2,18 +2,17 @@
 
     python benchmarks/size.py DATA SUITE [SET...] [--limits SIZE...] [--keep DIR]
 
-Suites: default, encoder (frozen MiniLM), fasttext (3 minutes of autotune for 1 MB on one thread), quick (TREC alone).
+Suites: default, encoder (frozen MiniLM), fasttext (3 minutes of autotune for 1 MB).
 """
 
 import argparse
 import random
-import re
 import tempfile
 import time
 from pathlib import Path
 
 from measuring import read_csv, train
-from peers import TOKEN
+from peers import autotuned_fasttext
 from sklearn.metrics import accuracy_score
 
 from textmill.serving import load
@@ -64,37 +63,15 @@ def encoder(data: Path, out: Path, sets: list[str], limits: list[str] | None) ->
         compare(data / name, out / f"{name}-encoder", limits or ["none", "30MB", "10MB"], *FROZEN_MINILM)
 
 
-def quick(data: Path, out: Path, sets: list[str], limits: list[str] | None) -> None:
-    default(data, out, sets or ["trec"], limits)
-
-
 def fasttext(data: Path, out: Path, sets: list[str], limits: list[str] | None) -> None:
-    """A tenth of the training file is its validation rows. It needs the fasttext-community package."""
-    from fasttext import train_supervised
-
-    def tokens(text: str) -> str:
-        return " ".join(re.findall(TOKEN, text.lower()))
-
     for name in sets or SETS:
-        texts, labels = read_csv(data / name / "train.csv")
-        lines = [f"__label__{label} {tokens(text)}\n" for text, label in zip(texts, labels, strict=True)]
-        random.Random(0).shuffle(lines)
-        training, validation, saved = (out / f"{name}.{ending}" for ending in ("train", "valid", "ftz"))
-        validation.write_text("".join(lines[: len(lines) // 10]), "utf-8")
-        training.write_text("".join(lines[len(lines) // 10 :]), "utf-8")
-        start = time.perf_counter()
-        search = {"autotuneValidationFile": str(validation), "autotuneDuration": AUTOTUNE_SECONDS}
-        model = train_supervised(str(training), **search, autotuneModelSize="1M", thread=1, verbose=0)
-        seconds = time.perf_counter() - start
-        model.save_model(str(saved))
+        predict, size = autotuned_fasttext(*read_csv(data / name / "train.csv"), AUTOTUNE_SECONDS, size="1M")
         texts, truth = read_csv(data / name / "test.csv")
-        answers = [top.removeprefix("__label__") for (top,) in model.predict(list(map(tokens, texts)))[0]]
-        result = f"{saved.stat().st_size:11,} bytes  accuracy {accuracy_score(truth, answers):.4f}  {seconds:.0f} s"
-        print(f"{name:11} fastText {result}", flush=True)
+        print(f"{name:11} fastText {size:11,} bytes  accuracy {accuracy_score(truth, predict(texts)):.4f}", flush=True)
 
 
 if __name__ == "__main__":
-    suites = {suite.__name__: suite for suite in (default, encoder, fasttext, quick)}
+    suites = {suite.__name__: suite for suite in (default, encoder, fasttext)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("suite", choices=suites)

@@ -23,7 +23,7 @@ import pandas as pd
 from gensim.models import KeyedVectors
 from measuring import TEXTMILL, measure
 
-from textmill.config.hardware import usable_cpus
+from textmill.config.processes.hardware import usable_cpus
 
 GENSIM_JOB = """
 import json, sys, time

@@ -31,7 +31,7 @@ from measuring import TEXTMILL, Measured, measure, read_csv
 from word2vec import add_corpus_options, chosen_corpus, textmill_command
 
 import textmill
-from textmill.config.hardware import usable_cpus
+from textmill.config.processes.hardware import usable_cpus
 from textmill.config.sections.vectors import VectorSettings
 from textmill.config.word_pattern import STANDS_ALONE
 from textmill.formats.vectors import WordVectors

@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from ..config import hardware
 from ..config.errors import InputError, PipelineError, StorageError
+from ..config.processes import hardware
 from .building.demo import demo
 from .building.embed import embed
 from .building.init import init

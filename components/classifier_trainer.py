@@ -149,7 +149,7 @@ def _encoder_as_used(encoder: EncoderData | None) -> EncoderSettings:
 def _describe_winner(winner: Winner, training_rows: int) -> str:
     found = "found these settings" if winner.changes else "found no better settings"
     advice = " The data has doubled since, so give --search again." if winner.is_outgrown_by(training_rows) else ""
-    return f"A search on {winner.rows:,} training rows {found}. To set it aside, give search.reuse=false.{advice}"
+    return f"A search on {winner.rows:,} training rows {found}. Later runs keep to that.{advice}"
 
 
 def _notes(

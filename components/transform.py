@@ -30,8 +30,8 @@ from tfx.utils import io_utils
 from tfx_bsl.public import tfxio
 
 from ..config import progress
-from ..config.hardware import usable_cpus
 from ..config.nodes import CorpusTransformConfig, NodeConfig, TextTransformConfig
+from ..config.processes.hardware import usable_cpus
 from ..formats import storage
 from ..formats.records.profile import DataProfile
 from ..formats.vectors.space import VectorSpace

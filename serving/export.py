@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..config.errors import InputError
-from ..config.hardware import usable_cpus
+from ..config.processes.hardware import usable_cpus
 from ..formats.records.manifest import Manifest
 from .store import check_no_pattern
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..config import children, hardware
+from ..config.processes import children, hardware
 from ..formats.records.manifest import MADE_UP_TEXTS, Manifest
 from .c_session import CSession
 

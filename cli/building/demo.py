@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ...config.importing import import_tensorflow_alone
 from ...config.job import Job
+from ...config.processes.importing import import_tensorflow_alone
 from ...formats.vectors import WordVectors
 from ...pipeline import make_job
 from ...pipeline.workspace.layout import Workspace

@@ -15,8 +15,8 @@ import typer
 from typer import Argument, Option
 
 from ...config.errors import InputError
-from ...config.importing import lasting_imports
 from ...config.job import Job
+from ...config.processes.importing import lasting_imports
 from ...config.sections.kubeflow import LOCAL_IMAGE
 from ...config.settings import Settings
 from ...kubeflow import checks, cron, placement

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from ...config.importing import import_tensorflow_alone
+from ...config.processes.importing import import_tensorflow_alone
 from ...formats.sources import check_table
 from ...pipeline.workspace.layout import Workspace
 from .. import options

@@ -14,7 +14,7 @@ from typing import IO, Annotated
 from typer import Option
 
 from ...config.errors import InputError
-from ...config.importing import import_tensorflow_alone
+from ...config.processes.importing import import_tensorflow_alone
 from ...formats.records.manifest import Kind
 from ...pipeline.workspace.layout import Workspace
 from ...serving.server import tf_serving

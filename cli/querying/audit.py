@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from ...config.errors import InputError
-from ...config.importing import importing_frameworks
+from ...config.processes.importing import importing_frameworks
 from ...pipeline.workspace.layout import Workspace
 from .. import options
 from ..output import print_json, print_table, quiet_frameworks, say

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from ...config.importing import import_tensorflow_alone
+from ...config.processes.importing import import_tensorflow_alone
 from ...formats.sources import check_table
 from ...serving.store import find_export
 from .. import options

@@ -7,7 +7,7 @@ from rich.text import Text
 from typer import Argument, Option
 
 from ...config.errors import InputError
-from ...config.importing import import_tensorflow_alone
+from ...config.processes.importing import import_tensorflow_alone
 from ...serving import load
 from .. import options
 from ..output import console, print_json, print_table, printable, quiet_frameworks, say

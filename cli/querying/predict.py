@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from ...config.errors import InputError
-from ...config.importing import import_tensorflow_alone
+from ...config.processes.importing import import_tensorflow_alone
 from ...config.settings import Settings
 from ...formats.sources import check_table, id_fields
 from ...serving import Classifier, Embeddings

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ...config.importing import import_tensorflow_alone
+from ...config.processes.importing import import_tensorflow_alone
 from ...formats.sources import check_table
 from ...serving.store import find_export
 from .. import options

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, StringConstraints, model_validator
 
-from ..section import Section
+from ..section import Section, with_entries_gathered
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Separator = Annotated[str, StringConstraints(min_length=1)]
@@ -61,14 +61,8 @@ class DataSettings(Section):
     @model_validator(mode="before")
     @classmethod
     def _gather_renames(cls, given: Any) -> Any:
-        """Let `--set data.label_map.OLD=NEW` add one rename to the map. OLD may hold dots."""
-        if not isinstance(given, dict):
-            return given
-        single = [key for key in given if str(key).startswith("label_map.")]
-        if not single or not isinstance(whole := given.get("label_map", {}), dict):
-            return given
-        label_map = whole | {key.removeprefix("label_map."): given[key] for key in single}
-        return {key: value for key, value in given.items() if key not in single} | {"label_map": label_map}
+        """Let `--set data.label_map.OLD=NEW` add one rename to the map."""
+        return with_entries_gathered(given, "label_map")
 
     @model_validator(mode="after")
     def _check_splits(self) -> Self:

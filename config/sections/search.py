@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from ..section import Section
+from ..section import Section, with_entries_gathered
 
 UNIT_SECONDS = {"h": 3600, "m": 60, "s": 1}
 AMOUNT = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?|$)", re.IGNORECASE)
@@ -45,11 +45,11 @@ Range = Span | list[Any]
 
 def _as_range(given: Any) -> Range:
     """Decide by its shape which kind is meant, so that a mistake gets the one message that fits it."""
-    if isinstance(given, dict | Span):
+    if isinstance(given, Span) or (isinstance(given, dict) and {"low", "high"} <= given.keys() <= {*Span.model_fields}):
         return Span.model_validate(given)
     if isinstance(given, list | tuple) and given:
         return list(given)
-    raise ValueError("give each key a list of choices, or a span such as {low: 0.1, high: 0.5}")
+    raise ValueError("give each key a list of choices, or a span such as {low: 0.1, high: 0.5, log: false}")
 
 
 class SearchSettings(Section):
@@ -67,3 +67,9 @@ class SearchSettings(Section):
     reuse: bool = True
     """Keep to what the served version's search found. If false, `--search` searches again, and a run without it goes
     back to the settings as they are given."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_ranges(cls, given: Any) -> Any:
+        """Let `--set search.ranges.KEY=[a, b]` add one range."""
+        return with_entries_gathered(given, "ranges")

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...config.hardware import usable_cpus
+from ...config.processes.hardware import usable_cpus
 
 TEXT_FILE = "vectors.txt"
 BATCH_NUMBERS = 1 << 19

@@ -3,13 +3,14 @@
 It joins the stages, each of which also works alone: `NetworkTrainer.train`, `Calibrator` and then `write_export`.
 """
 
-import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...config import progress
 from ...config.sections.classifier import AUTO, ClassifierSettings
+from ...formats.records.manifest import Epoch
 from .calibrator import Calibrated, Calibrator
 from .encoder_data import EncoderData
 from .networks.registry import find_model
@@ -19,7 +20,7 @@ from .selection.calibration import Calibration
 from .selection.candidate import CandidateNetwork
 from .training.loop import Report
 from .training.rows import LabelledRows
-from .training.trainer import NetworkTrainer
+from .training.trainer import NetworkTrainer, Order
 
 MOST_VALIDATION_ROWS, MOST_VALIDATION_LOGITS = 20_000, 5_000_000
 MOST_ROWS_TO_REFIT = 100_000
@@ -85,7 +86,7 @@ def train_ensemble(
     if encoder:
         kept = _select_with_encoder(trials, candidates, encoder, settings)
     else:
-        kept = trials.best_of([trials.train(candidate) for candidate in candidates])
+        kept = trials.best_of(trials.train_all(candidates))
     if taught:
         kept = trials.with_students(kept, taught)
 
@@ -98,7 +99,7 @@ def train_ensemble(
         notes.append(f"auto chose {blend}: {calibrator.metric_name} {calibrated.score:.1%}.")
 
     # A refit has seen every labelled row, so it keeps the calibration of the network that it repeats.
-    networks = [trials.refit(network) for network in kept]
+    networks = trials.refit_all(kept)
     if networks[-1] is not kept[-1]:
         calibration = calibrator.fit.moved_to(calibration, networks[-1])
     return Ensemble(trials.trained, kept, networks, calibrator, calibrated, calibration, notes + calibrated.notes)
@@ -120,16 +121,22 @@ class _Trials:
     def __post_init__(self) -> None:
         self.task, self.truth = self.trainer.builder.task, self.calibrator.truth
         self._candidates: dict[str, CandidateNetwork] = {}
-        self._numbers = itertools.count()
+        self._shares_done: list[float] = []
 
     def train(self, candidate: CandidateNetwork) -> SavedNetwork:
-        name, judging_rows = candidate.name, candidate.validation.first(self.calibrator.row_count)
-        saved = self.trainer.train(name, candidate.settings, candidate.rows, judging_rows, self._report(name))
-        record, self._candidates[name] = saved.record, candidate
-        self.trained.append(saved)
-        score = f"{self.calibrator.metric_name} {self.calibrator.score(saved.validation_logits):.1%}"
-        self.notes.append(f"{name}: {score} at epoch {record.best_epoch}, {record.parameters:,} trained parameters.")
-        return saved
+        return self.train_all([candidate])[0]
+
+    def train_all(self, candidates: Sequence[CandidateNetwork]) -> list[SavedNetwork]:
+        self._candidates |= {candidate.name: candidate for candidate in candidates}
+        judged_rows = self.calibrator.row_count
+        orders = [
+            Order(own.name, own.settings, own.rows, own.validation.first(judged_rows), self._report(own.name))
+            for own in candidates
+        ]
+        networks = self.trainer.train_all(orders)
+        self.trained += networks
+        self.notes += map(self._describe, networks)
+        return networks
 
     def best_of(self, networks: list[SavedNetwork]) -> list[SavedNetwork]:
         """Those that `auto` keeps."""
@@ -149,27 +156,37 @@ class _Trials:
         """The same kinds of network, trained on the taught rows too, or else the given ones if that does harm."""
         encoder = self.trainer.builder.encoder
         candidates = [self._candidates[network.record.name] for network in networks]
-        trained = [self.train(students.student_of(candidate, taught, encoder)) for candidate in candidates]
+        trained = self.train_all([students.student_of(candidate, taught, encoder) for candidate in candidates])
         outcome = students.compare(_validation_logits(networks), _validation_logits(trained), self.truth, self.task)
         self.notes.append(str(outcome))
         return networks if outcome.does_harm else trained
 
-    def refit(self, network: SavedNetwork) -> SavedNetwork:
-        """Train a network again on all the rows, for as many epochs as were best, if its candidate asks for that."""
-        candidate = self._candidates[network.record.name]
-        if not candidate.refits:
-            return network
-        settings = candidate.settings.model_copy(update={"epochs": network.record.best_epoch})
-        report = self._report(f"{candidate.name}, with the validation rows")
-        return self.trainer.train(
-            f"{candidate.name}-refit", settings, candidate.rows + candidate.validation, None, report
-        )
+    def refit_all(self, networks: list[SavedNetwork]) -> list[SavedNetwork]:
+        """Train each again on all the rows, for as many epochs as were best, if its candidate asks for that."""
+        orders = {}
+        for network in networks:
+            if (own := self._candidates[network.record.name]).refits:
+                settings = own.settings.model_copy(update={"epochs": network.record.best_epoch})
+                report = self._report(f"{own.name}, with the validation rows")
+                orders[own.name] = Order(f"{own.name}-refit", settings, own.rows + own.validation, None, report)
+        refits = dict(zip(orders, self.trainer.train_all(list(orders.values())), strict=True))
+        return [refits.get(network.record.name, network) for network in networks]
+
+    def _describe(self, network: SavedNetwork) -> str:
+        record, score = network.record, self.calibrator.score(network.validation_logits)
+        reached = f"{self.calibrator.metric_name} {score:.1%} at epoch {record.best_epoch}"
+        return f"{record.name}: {reached}, {record.parameters:,} trained parameters."
 
     def _report(self, name: str) -> Report:
-        done = next(self._numbers)
-        return lambda share, detail, _: progress.advance(
-            (done + share) / max(self.trainings, done + 1), f"{name}: {detail}"
-        )
+        """It moves the step's one bar, which all the trainings share."""
+        shares, place = self._shares_done, len(self._shares_done)
+        shares.append(0)
+
+        def report(share: float, detail: str, _: Sequence[Epoch]) -> None:
+            shares[place] = share
+            progress.advance(sum(shares) / max(self.trainings, len(shares)), f"{name}: {detail}")
+
+        return report
 
 
 def _select_with_encoder(
@@ -187,7 +204,7 @@ def _select_with_encoder(
     trial = trials.train(final if encoder.settings.fine_tune else frozen)
     others = [trials.train(candidates[0])]
     if trials.keeps_all or trials.encoder_gain(others, trial) < with_encoder.CLEAR_GAIN:
-        others = trials.best_of([*others, *map(trials.train, candidates[1:])])
+        others = trials.best_of([*others, *trials.train_all(candidates[1:])])
     labels = trials.truth, trials.task.multi_label
     if reason := with_encoder.reason_to_leave_out(_validation_logits([*others, trial]), *labels):
         trials.notes.append(reason)

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from subprocess import Popen
 
-from ...config import children
 from ...config.errors import InputError
-from ...config.hardware import usable_cpus
-from ...config.importing import import_tensorflow_alone
+from ...config.processes import children
+from ...config.processes.hardware import usable_cpus
+from ...config.processes.importing import import_tensorflow_alone
 from .request import TrainingRequest
 
 BAD_INPUT_STATUS = 3

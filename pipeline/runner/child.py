@@ -7,12 +7,13 @@ import resource
 import sys
 import traceback
 
-from ...config import children, progress
+from ...config import progress
 from ...config.causes import causes
 from ...config.errors import InputError
-from ...config.hardware import usable_cpus
-from ...config.importing import importing_frameworks
 from ...config.job import Job
+from ...config.processes import children
+from ...config.processes.hardware import usable_cpus
+from ...config.processes.importing import importing_frameworks
 from ...models.word2vec.process import start_ahead
 
 HEAVY_STEPS = ("classifier_trainer", "evaluator")

@@ -12,9 +12,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ...config import children, hardware, progress
+from ...config import progress
 from ...config.errors import InputError, PipelineError
 from ...config.job import Job
+from ...config.processes import children, hardware
 from ...config.secrets import redact, secrets_in_use
 from .. import preflight
 from ..result import Result

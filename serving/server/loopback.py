@@ -13,7 +13,7 @@ import struct
 import subprocess
 import sys
 
-from ...config.children import python_command
+from ...config.processes.children import python_command
 
 UNSHARE = ["unshare", "--map-root-user", "--net"]
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1

@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from ...config import children
 from ...config.errors import InputError
+from ...config.processes import children
 from ...formats.records.manifest import Kind
 from ..store import server_config
 from . import loopback

@@ -21,10 +21,10 @@ Chooser = Callable[[np.ndarray, np.ndarray], list[int]]
 
 
 def shortlist(trials: Sequence[Trial]) -> list[Trial]:
-    """The default networks, and then the best finished trials of each model."""
-    finished = [trial for trial in trials if not trial.is_default and not trial.stopped]
+    """The default networks, and then the best finished trials of each model that gain on them."""
+    gainers = [trial for trial in trials if not trial.stopped and (trial.relative_loss or 1) < 1]
     best: list[Trial] = []
-    for trial in sorted(finished, key=lambda trial: trial.relative_loss or math.inf):
+    for trial in sorted(gainers, key=lambda trial: trial.relative_loss or 1):
         if sum(own.model == trial.model for own in best) < BEST_OF_EACH_MODEL:
             best.append(trial)
     return [trial for trial in trials if trial.is_default] + best

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import tensorflow as tf
 
-from ....config.hardware import usable_cpus
+from ....config.processes.hardware import usable_cpus
 from ..network import Network
 from .rows import LabelledRows, ValueLists, feature_specs
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import tensorflow as tf
 
 from ....config.errors import InputError
-from ....config.hardware import usable_cpus
+from ....config.processes.hardware import usable_cpus
 from ....config.sections.classifier import ClassifierSettings
 from ....formats.records.manifest import Epoch
 from ... import devices

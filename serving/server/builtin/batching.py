@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from ....config.hardware import usable_cpus
+from ....config.processes.hardware import usable_cpus
 from ...export import BATCH_BYTES, BATCH_TEXTS
 from .responses import Columns
 

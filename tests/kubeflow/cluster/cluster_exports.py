@@ -92,6 +92,13 @@ def test_a_classifier(train, assert_same_answers, settings):
     assert ("accepted" in outputs) == ("classifier.off_topic" in settings)
 
 
+@pytest.mark.parametrize("model", ["ngram", "cnn"])
+def test_a_shrunken_classifier(train, assert_same_answers, model):
+    export = train(QUICK | {"classifier.model": model, "classifier.off_topic": 0.05}, max_size="260KB")
+    assert not (export / "fingerprint.pb").exists()  # so its graph was rewritten
+    assert_same_answers(export)
+
+
 def test_several_labels_and_word_vectors(train, assert_same_answers, tmp_path):
     rows = [(text, label + "|film" * ("film" in text)) for text, label in reviews_with_rare_words(500)]
     (tmp_path / "vectors.txt").write_text("witty 1 0\ndull -1 0\nfilm 0 1\nunseen 1 1\n")

@@ -171,7 +171,7 @@ def test_tensorflow_still_imports_without_keras():
     """The shortcut rests on which private module of Keras TensorFlow imports, and on its going on without it."""
     script = """
 import os, sys
-from textmill.config.importing import import_tensorflow_alone
+from textmill.config.processes.importing import import_tensorflow_alone
 import_tensorflow_alone()
 loaded = {name.partition(".")[0] for name, module in sys.modules.items() if module}
 print(*loaded & {"tensorflow", "keras", "tf_keras"}, flush=True)

@@ -60,6 +60,8 @@ def test_a_key_that_is_set_stays_fixed_and_given_ranges_replace_all_the_usual_on
         ({"search__ranges": {"dropout": 0.5}}, "a list of choices"),
         ({"search__ranges": {"filters": [8]}, "classifier__model": "ngram"}, "tries no cnn"),
         ({"search__ranges": {"encoder.epochs": [8]}}, "Add --encoder"),
+        ({"search__ranges": {"dropout": {"low": 0.5}}}, "a list of choices"),
+        ({"search__ranges__cnn__filters": [0]}, "gives `cnn.filters` the value 0"),
         ({"search__models": ["svm"]}, "choose from ngram"),
         ({"classifier__networks": [{"dropout": 0.1}]}, "give each network a `model`"),
         ({"classifier__networks": [{"model": "ngram", "filters": 8}]}, "`filters` is not a setting of one ngram"),

@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
-from textmill.config import children
+from textmill.config.processes import children
 
 CHILD = """
 import subprocess, sys, time
-from textmill.config import children
+from textmill.config.processes import children
 request = children.follow_parent()
 subprocess.Popen(["sleep", "120"])
 print("started", flush=True)
@@ -17,7 +17,7 @@ time.sleep(120)
 """
 PARENT = """
 import sys, time
-from textmill.config import children
+from textmill.config.processes import children
 with children.python_child("a_child") as child:
     if sys.argv[1]:
         children.send_request(child, sys.argv[1])

@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from textmill.cli.main import app
-from textmill.config import hardware
+from textmill.config.processes import hardware
 
 THREADS = ("OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS")
 

@@ -3,7 +3,7 @@ import sys
 
 SCRIPT = """
 import gc, sys
-from textmill.config.importing import import_tensorflow_alone
+from textmill.config.processes.importing import import_tensorflow_alone
 import_tensorflow_alone()
 assert "tensorflow" in sys.modules and "keras" not in sys.modules and gc.isenabled()
 import tensorflow_text  # it needs Keras, and an export may need it
