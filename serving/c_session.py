@@ -42,7 +42,7 @@ def _libraries(package: str, pattern: str) -> list[ctypes.CDLL]:
     return [ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL) for path in sorted(Path(spec.origin).parent.glob(pattern))]
 
 
-def _load_c_api(text_ops: bool) -> ctypes.CDLL:
+def load_c_api(text_ops: bool) -> ctypes.CDLL:
     """TensorFlow's C library, with TF Text's SentencePiece ops registered if `text_ops`.
 
     Neither package publishes where its libraries lie, so both are pinned to a minor version.
@@ -63,7 +63,7 @@ class CSession:
     def __init__(self, export: Path, text_ops: bool = False) -> None:
         from tensorboard.compat.proto import meta_graph_pb2  # TensorFlow's own copy would import all of TensorFlow
 
-        self._api = _load_c_api(text_ops)
+        self._api = load_c_api(text_ops)
         self._status, self._graph = self._new("NewStatus"), self._new("NewGraph")
         options, run_options = self._new("NewSessionOptions"), None
         tags = (c_char_p * 1)(b"serve")

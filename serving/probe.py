@@ -9,7 +9,7 @@ import numpy as np
 
 from ..config.processes import children, hardware
 from ..formats.records.manifest import MADE_UP_TEXTS, Manifest
-from .c_session import CSession
+from .c_session import CSession, load_c_api
 
 UNSERVABLE_OPS = ("PyFunc", "EagerPyFunc", "CudnnRNN", "Xla")
 """Prefixes of the ops that need Python, cuDNN or XLA."""
@@ -17,12 +17,17 @@ JIT_COMPILE_ATTRIBUTE = "_XlaMustCompile"
 """How TensorFlow marks the call of a `tf.function(jit_compile=True)` in a saved graph."""
 TIME_LIMIT = 600
 """In seconds."""
+PROBE = children.EarlyChild(
+    lambda: children.python_child(
+        __name__, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=os.environ | hardware.NO_GPUS
+    )
+)
+"""It has no GPU, as exports must serve on a CPU."""
 
 
 def failure(export: Path) -> str | None:
     """Load and call an export in a fresh process. Returns why it cannot be served, or None if it can."""
-    environment = os.environ | hardware.NO_GPUS  # exports must serve on a CPU
-    with children.python_child(__name__, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment) as child:
+    with PROBE.running() as child:
         children.send_request(child, json.dumps(str(export)))
         try:
             status = child.wait(TIME_LIMIT)
@@ -62,7 +67,9 @@ def _check_ops(session: CSession) -> None:
 
 def _main() -> int:
     """The child's side of `failure`. It prints the reason, and returns its exit status."""
-    export = Path(json.loads(children.follow_parent().result()))
+    request = children.follow_parent()
+    load_c_api(text_ops=False)
+    export = Path(json.loads(request.result()))
     try:
         check(export)
     except Exception as error:

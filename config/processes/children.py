@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from typing import Any, NoReturn
 
@@ -42,6 +42,29 @@ def supervised(command: Sequence[str], grace_seconds: float = 0, **options: Any)
 def python_child(module: str, **options: Any) -> contextlib.AbstractContextManager["subprocess.Popen[Any]"]:
     """Run a module that calls `follow_parent`, until the block ends. Give it its work with `send_request`."""
     return supervised(python_command(module), stdin=subprocess.PIPE, **options)
+
+
+class EarlyChild:
+    """A Python child that may be started before it is needed, so that it loads its libraries on another core."""
+
+    def __init__(self, start: Callable[[], contextlib.AbstractContextManager["subprocess.Popen[Any]"]]) -> None:
+        self._start = start
+        self._waiting: tuple[contextlib.ExitStack, subprocess.Popen[Any]] | None = None
+
+    def start_ahead(self) -> None:
+        """If it is never used, it dies with this process."""
+        self._waiting = self._waiting or self._started()
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator["subprocess.Popen[Any]"]:
+        """The child that was started ahead, or else a new one, until the block ends."""
+        (ending, child), self._waiting = self._waiting or self._started(), None
+        with ending:
+            yield child
+
+    def _started(self) -> tuple[contextlib.ExitStack, "subprocess.Popen[Any]"]:
+        ending = contextlib.ExitStack()
+        return ending, ending.enter_context(self._start())
 
 
 def send_request(child: "subprocess.Popen[Any]", line: str) -> None:

@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from subprocess import Popen
+from contextlib import contextmanager
 
 from ...config.errors import InputError
 from ...config.processes import children
@@ -17,15 +16,7 @@ ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 """Huge pages, on Linux, as steps read rows from all over the tables."""
 OWN_ARENAS = {"MALLOC_ARENA_MAX": "256"}
 """Every op allocates. Under the pipeline's own low limit, threads would wait for each other to do so."""
-_started: list[tuple[ExitStack, Popen]] = []
-"""A process that waits for its request, with what ends it."""
-
-
-def start_ahead() -> None:
-    """Start the next training's process now, so that it imports TensorFlow on another core. Unused, it dies with us."""
-    ending = ExitStack()
-    child = ending.enter_context(children.python_child(__name__, env=ALLOCATOR | os.environ | OWN_ARENAS))
-    _started.append((ending, child))
+TRAINER = children.EarlyChild(lambda: children.python_child(__name__, env=ALLOCATOR | os.environ | OWN_ARENAS))
 
 
 @contextmanager
@@ -34,10 +25,7 @@ def training_process() -> Iterator[Callable[[TrainingRequest], None]]:
 
     The process starts at once, if it has not yet, so that it imports TensorFlow while the caller prepares the request.
     """
-    if not _started:
-        start_ahead()
-    ending, child = _started.pop()
-    with ending:
+    with TRAINER.running() as child:
 
         def train(request: TrainingRequest) -> None:
             children.send_request(child, request.model_dump_json())

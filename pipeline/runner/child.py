@@ -14,7 +14,8 @@ from ...config.job import Job
 from ...config.processes import children
 from ...config.processes.hardware import usable_cpus
 from ...config.processes.importing import importing_frameworks
-from ...models.word2vec.process import start_ahead
+from ...models.word2vec.process import TRAINER
+from ...serving.probe import PROBE
 
 HEAVY_STEPS = ("classifier_trainer", "evaluator")
 MOST_BYTES_TO_GO_ON = 2_600_000_000
@@ -34,8 +35,8 @@ def main() -> None:
 
 
 def _run(job: Job, run_id: str, steps: list[str] | None) -> None:
-    if job.verb == "embed" and steps is None and usable_cpus() > 1:
-        start_ahead()
+    if steps is None and usable_cpus() > 1:
+        (TRAINER if job.verb == "embed" else PROBE).start_ahead()
     with importing_frameworks():
         from ...models import devices
         from .finish import finish

@@ -44,7 +44,7 @@ def import_probe():
 
     importlib.import_module("textmill.serving.probe")
     importlib.import_module("tensorboard.compat.proto.meta_graph_pb2")
-    api = c_session._load_c_api(text_ops=False)
+    api = c_session.load_c_api(text_ops=False)
     api.TF_GetAllOpList()  # the registries are filled on first use
     api.TF_GetAllRegisteredKernels(ctypes.c_void_p(api.TF_NewStatus()))
 

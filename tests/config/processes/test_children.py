@@ -63,3 +63,18 @@ def test_a_command_may_stop_by_itself_before_it_is_killed(on_term, grace_seconds
     with children.supervised(command, grace_seconds, stdout=subprocess.PIPE) as child:
         child.stdout.readline()
     assert child.returncode == status
+
+
+def test_a_child_that_was_started_ahead_is_used_once():
+    started = []
+
+    def start():
+        started.append(children.supervised([sys.executable, "-c", "input()"], stdin=subprocess.PIPE))
+        return started[-1]
+
+    early = children.EarlyChild(start)
+    early.start_ahead()
+    with early.running() as first:
+        assert len(started) == 1 and first.poll() is None
+    with early.running() as second:
+        assert first.poll() is not None and second.poll() is None
