@@ -5,11 +5,15 @@
 Both get the same ids, batch size, optimiser and epochs, and are timed from the second epoch on.
 """
 
+import os
 import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
+from unittest import mock
 
 import keras
 import numpy as np
@@ -20,6 +24,7 @@ from measuring import read_csv
 from textmill.config.sections.classifier import ClassifierSettings
 from textmill.models.classifiers.blueprint import Blueprint
 from textmill.models.classifiers.builder import NetworkBuilder
+from textmill.models.classifiers.networks.registry import thread_limits_for
 from textmill.models.classifiers.prediction import RowPredictor
 from textmill.models.classifiers.task import Task
 from textmill.models.classifiers.token_rows import TokenRows
@@ -89,26 +94,38 @@ def time_plain(model: keras.Model, ids: np.ndarray, targets: np.ndarray, batch_s
     return epoch_ends[-1] - epoch_ends[0]
 
 
-def main(data: Path, models: list[str]) -> None:
+def train(data: Path, name: str, is_plain: bool) -> tuple[float, float]:
+    """One side's examples a second and test accuracy."""
     (texts, labels), (test_texts, test_labels) = (read_csv(data / f"mr/{split}.csv") for split in ("train", "test"))
     words, test_words = (split_words(tf.constant(part), True).to_list() for part in (texts, test_texts))
     numbers = {word: place for place, word in enumerate(Counter(word for text in words for word in text), 2)}
     ids, test_ids = ([[numbers.get(word, 1) for word in text] for text in part] for part in (words, test_words))
-    length, tokens, truth = max(map(len, ids)), len(numbers) + 2, np.array(test_labels) == "pos"
-    padded, test_padded = (keras.utils.pad_sequences(part, length, padding="post") for part in (ids, test_ids))
+    length, tokens, rows = max(map(len, ids)), len(numbers) + 2, as_rows(ids, labels)
     task = Task.of(Counter(labels), False, ClassifierSettings())
     builder = NetworkBuilder(task, TokenRows.without_vectors("word", IdRange(tokens, False)), [], seed=0)
-    rows, examples = as_rows(ids, labels), len(ids) * (EPOCHS - 1)
-    for name in models:
-        seconds, answers = time_ours(name, builder, rows, as_rows(test_ids, test_labels))
-        ours = f"{examples / seconds:7,.0f}/s at {np.mean(answers == truth):.1%}"
-
+    if is_plain:
+        padded, test_padded = (keras.utils.pad_sequences(part, length, padding="post") for part in (ids, test_ids))
         _, blueprint = builder.build(ClassifierSettings(model=name), rows)
         model = plain_network(name, blueprint, tokens, length)
-        plain_seconds = time_plain(model, padded, np.array(labels) == "pos", blueprint.recipe.batch_size)
+        seconds = time_plain(model, padded, np.array(labels) == "pos", blueprint.recipe.batch_size)
         answers = model.predict(test_padded, verbose=0)[:, 0] > 0.5
-        theirs = f"{examples / plain_seconds:7,.0f}/s at {np.mean(answers == truth):.1%}"
-        print(f"{name:8} {ours}; plain Keras {theirs}: {plain_seconds / seconds:.1f}x", flush=True)
+    else:
+        seconds, answers = time_ours(name, builder, rows, as_rows(test_ids, test_labels))
+    return len(ids) * (EPOCHS - 1) / seconds, float(np.mean(answers == (np.array(test_labels) == "pos")))
+
+
+def in_own_process(data: Path, name: str, is_plain: bool) -> tuple[float, float]:
+    """Threads are set for a whole process. Ours are as `textmill train` sets them, and Keras keeps its defaults."""
+    variables = {} if is_plain else thread_limits_for(name)
+    with mock.patch.dict(os.environ, variables), ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(train, data, name, is_plain).result()
+
+
+def main(data: Path, models: list[str]) -> None:
+    for name in models:
+        (rate, score), (plain_rate, plain_score) = (in_own_process(data, name, is_plain) for is_plain in (False, True))
+        theirs = f"plain Keras {plain_rate:7,.0f}/s at {plain_score:.1%}"
+        print(f"{name:8} {rate:7,.0f}/s at {score:.1%}; {theirs}: {rate / plain_rate:.1f}x", flush=True)
 
 
 if __name__ == "__main__":

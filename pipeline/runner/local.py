@@ -17,6 +17,7 @@ from ...config.errors import InputError, PipelineError
 from ...config.job import Job
 from ...config.processes import children, hardware
 from ...config.secrets import redact, secrets_in_use
+from ...models.classifiers.networks.registry import thread_limits_for
 from .. import preflight
 from ..result import Result
 from ..workspace.layout import Workspace
@@ -53,7 +54,7 @@ def run_steps(
     request = {"job": job.model_dump(mode="json"), "run_id": run_id, "steps": steps, "path": sys.path}
 
     closing_events: dict[str, Event] = {}
-    with _child(request, lock) as child:
+    with _child(request, lock, _thread_limits(job)) as child:
         for event in _events(child, secrets):
             if event["kind"] in ("result", "error", "end"):
                 closing_events[event["kind"]] = event
@@ -71,10 +72,15 @@ def run_steps(
     return Result.model_validate(closing_events["result"]["result"]) if "result" in closing_events else None
 
 
+def _thread_limits(job: Job) -> dict[str, str]:
+    trains_one_model = not job.trains_vectors and not job.settings.encoder.name
+    return hardware.thread_limits() | (thread_limits_for(job.settings.classifier.model) if trains_one_model else {})
+
+
 @contextlib.contextmanager
-def _child(request: dict[str, Any], lock: int) -> Iterator["subprocess.Popen[str]"]:
+def _child(request: dict[str, Any], lock: int, thread_limits: dict[str, str]) -> Iterator["subprocess.Popen[str]"]:
     """The pipeline's process, at work on the request. All its output comes through its `stdout`."""
-    defaults = LEAN_MEMORY | hardware.thread_limits()
+    defaults = LEAN_MEMORY | thread_limits
     with children.python_child(
         f"{__package__}.child",
         stdout=subprocess.PIPE,

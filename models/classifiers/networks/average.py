@@ -34,5 +34,6 @@ ENTRY = ModelEntry(
     build,
     AverageSettings,
     recipe=Recipe(epochs=30, batch_size=32, learning_rate=3e-3, dropout=0, embedding_dim=16, gpu_growth=8),
+    busy_cores=2,  # one for the input, and one for the steps
     ranges=NETWORK_RANGES | {"hidden_units": [16, 64, 256]},
 )

@@ -41,5 +41,6 @@ ENTRY = ModelEntry(
     BiLSTMSettings,
     Reads(tokenizer="char"),
     Recipe(epochs=30, patience=4, learning_rate=4e-3, dropout=0.3, embedding_dim=32, embeddings_with_vectors="static"),
+    busy_cores=2,  # one for each direction
     ranges=NETWORK_RANGES | {"lstm_layers": [[64], [128], [64, 64]], "lstm_pooling": ["final", "max"]},
 )

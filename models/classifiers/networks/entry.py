@@ -113,6 +113,8 @@ class ModelEntry:
     """The default of `classifier.refit`, for a model that is quick to train twice."""
     many_labels_recipe: Recipe | None = None
     """Takes the place of `recipe` above `MANY_LABELS`, where each step costs far more."""
+    busy_cores: int = 1
+    """How many cores a training keeps busy with ops that run side by side. With no more, an op is not shared out."""
     ranges: Mapping[str, Range] = field(default_factory=NETWORK_RANGES.copy, hash=False)
     """What `--search` tries, by the key of the setting."""
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, ValidationError, ValidationInfo, create_model, field_validator
 
+from ....config.processes.hardware import usable_cpus
 from ....config.sections.classifier import AUTO, ENSEMBLE_KEYS, ClassifierSettings
 from . import average, bigru, bilstm, cnn, encoder, ngram, user_model
 from .entry import ModelEntry, Reads
@@ -28,6 +29,12 @@ def model_names() -> list[str]:
 def find_model(name: str) -> ModelEntry:
     """The entry of a registered model, of an encoder's head, or of a user's own that is named as `module:function`."""
     return user_model.entry_for(name) if IMPORT_PATH.fullmatch(name) else (MODELS | encoder.ENTRIES)[name]
+
+
+def thread_limits_for(model: str) -> dict[str, str]:
+    """The variables for a process that trains only this model. Threads that wait for each other would slow it."""
+    fills_the_cores = model in MODELS and 1 < usable_cpus() <= MODELS[model].busy_cores
+    return {"TF_NUM_INTRAOP_THREADS": "1"} if fills_the_cores else {}
 
 
 def features_read_by(model: str) -> Reads:

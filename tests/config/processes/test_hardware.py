@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 
 from textmill.cli.main import app
 from textmill.config.processes import hardware
+from textmill.models.classifiers.networks import registry
 
 THREADS = ("OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS")
 
@@ -44,3 +45,11 @@ def test_every_verb_keeps_to_the_quota_and_only_those_that_train_see_a_gpu(verb,
     os.environ["CUDA_VISIBLE_DEVICES"] = "0"
     assert CliRunner().invoke(app, [verb, "--help"]).exit_code == 0
     assert (os.environ["CUDA_VISIBLE_DEVICES"], os.environ["TF_NUM_INTRAOP_THREADS"]) == (gpus, "2")
+
+
+@pytest.mark.parametrize(
+    ("model", "cpus", "is_limited"), [("bilstm", 2, True), ("bilstm", 8, False), ("auto", 2, False), ("cnn", 2, False)]
+)
+def test_an_op_gets_one_thread_only_where_its_model_fills_the_cores_anyway(monkeypatch, model, cpus, is_limited):
+    monkeypatch.setattr(registry, "usable_cpus", lambda: cpus)
+    assert registry.thread_limits_for(model) == ({"TF_NUM_INTRAOP_THREADS": "1"} if is_limited else {})
