@@ -42,38 +42,21 @@ ENCODER_ADVICE = "For more accuracy on most texts, add --encoder auto. It downlo
 
 def run_fn(fn_args: FnArgs) -> None:
     """Train, calibrate and export. `custom_config` is a ClassifierTrainerConfig, and `base_model` holds any vectors."""
-    config = ClassifierTrainerConfig.model_validate(fn_args.custom_config)
-    winner = winner_in(fn_args.hyperparameters) if fn_args.hyperparameters else config.winner
-    if winner:
-        config = config.model_copy(update={"classifier": winner.applied_to(config.classifier), "winner": winner})
-    all_settings = with_all_keys(config.classifier)  # this also checks them, for a pipeline of the user's own
+    config = _config_with_winner(fn_args)
     graph, export = fn_args.transform_output, Path(fn_args.serving_model_dir)
     plan = FeaturePlan.read(graph)
     strategy = devices.mirrored_strategy(config.cpu_devices)
     features = FeatureGraph(graph, plan.pad_ids)
     builder = open_builder(config, plan, graph, features, fn_args.base_model)
-    task = builder.task
+    task, manifest = builder.task, _untrained_manifest(config, plan, builder)
 
     execution = export.parent.name
-    # The networks are the same under any size limit, so one that a failed run has trained can be used again.
-    unlimited = copy.copy(fn_args)
-    unlimited.custom_config = {key: value for key, value in fn_args.custom_config.items() if key != "export"}
     trainer = NetworkTrainer(
-        builder, strategy, checkpoint_folder(unlimited), config.tensorboard / "classifier" / execution
+        builder, strategy, _networks_folder(fn_args), config.tensorboard / "classifier" / execution
     )
     rows, validation = read_rows(fn_args.train_files, task.labels), read_rows(fn_args.eval_files, task.labels)
     if teacher := config.more_inputs.get("teacher"):  # it has trained all the networks that need no taught rows
         shutil.copytree(Path(teacher, NETWORKS), trainer.folder, dirs_exist_ok=True)
-    manifest = ClassifierManifest(
-        labels=task.labels,
-        multi_label=task.multi_label,
-        needs_text_ops=plan.needs_text_ops,
-        settings=ClassifierManifestSettings(
-            text=plan.text, classifier=all_settings, encoder=_encoder_as_used(builder.encoder), seed=config.seed
-        ),
-        training=ClassifierTraining(model="", history={}, notes=[], code=config.code),
-        winner=winner,
-    )
     tokens, max_size = auto.tokens_to_read(rows), config.export.max_size
     limit = SizeLimit(max_size, trainer, config.classifier, features, graph) if max_size else None
     if limit:
@@ -97,6 +80,41 @@ def run_fn(fn_args: FnArgs) -> None:
     if config.is_teacher:
         shutil.copytree(trainer.folder, export.with_name(NETWORKS))
     shutil.rmtree(trainer.folder)
+
+
+def _config_with_winner(fn_args: FnArgs) -> ClassifierTrainerConfig:
+    """The Trainer's config, changed as this run's search or an earlier one has found best."""
+    config = ClassifierTrainerConfig.model_validate(fn_args.custom_config)
+    winner = winner_in(fn_args.hyperparameters) if fn_args.hyperparameters else config.winner
+    if not winner:
+        return config
+    return config.model_copy(update={"classifier": winner.applied_to(config.classifier), "winner": winner})
+
+
+def _networks_folder(fn_args: FnArgs) -> Path:
+    """It is the same under any size limit, so a run whose limit proved too small need not train again."""
+    unlimited = copy.copy(fn_args)
+    unlimited.custom_config = {key: value for key, value in fn_args.custom_config.items() if key != "export"}
+    return checkpoint_folder(unlimited)
+
+
+def _untrained_manifest(
+    config: ClassifierTrainerConfig, plan: FeaturePlan, builder: NetworkBuilder
+) -> ClassifierManifest:
+    settings = ClassifierManifestSettings(
+        text=plan.text,
+        classifier=with_all_keys(config.classifier),  # this also checks them, for a pipeline of the user's own
+        encoder=_encoder_as_used(builder.encoder),
+        seed=config.seed,
+    )
+    return ClassifierManifest(
+        labels=builder.task.labels,
+        multi_label=builder.task.multi_label,
+        needs_text_ops=plan.needs_text_ops,
+        settings=settings,
+        training=ClassifierTraining(model="", history={}, notes=[], code=config.code),
+        winner=config.winner,
+    )
 
 
 def open_builder(

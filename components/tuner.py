@@ -65,7 +65,7 @@ def _search(fn_args: FnArgs, config: TunerConfig, training_rows: int) -> tuple[S
     return record, Winner(
         changes=changes_for(record, config.classifier),
         start=with_all_keys(config.classifier),
-        search=config.search,
+        search=config.search.model_copy(update={"reuse": True}),  # as the later runs that may use it will ask
         has_vectors=builder.has_vectors,
         rows=training_rows,
     )

@@ -22,7 +22,7 @@ def served_winner(job: Job, served: ClassifierManifest | None) -> Winner | None:
     if not served or not served.winner or not settings.search.reuse:
         return None
     winner = served.winner
-    then = winner.start.model_dump(exclude=UNSEARCHED_KEYS), served.settings.text, winner.has_vectors
+    then = with_all_keys(winner.start).model_dump(exclude=UNSEARCHED_KEYS), served.settings.text, winner.has_vectors
     now = with_all_keys(settings.classifier).model_dump(exclude=UNSEARCHED_KEYS), settings.text, job.has_vectors
     has_same_encoder_use = bool(served.settings.encoder.name) == bool(settings.encoder.name)
     return winner if then == now and has_same_encoder_use else None

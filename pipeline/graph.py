@@ -255,7 +255,7 @@ class _Graph:
         data = self.settings.data
         config = TunerConfig(
             **trainer.model_dump(exclude={"code", "export"}),
-            search=self.settings.search.model_copy(update={"reuse": True}),
+            search=self.settings.search,
             cross_validates=not (self.job.validation or data.group_column or data.time_column),
             code=self._training_code("components.tuner"),
         )
