@@ -65,7 +65,8 @@ def test_it_follows_pushes_and_rollbacks_under_load_and_outlives_a_broken_versio
 
         asking = pool.submit(ask_until_stopped)
         try:
-            shutil.copytree(embedded / "serving/embeddings", server.workspace / "serving/embeddings")
+            copy = shutil.copytree(embedded / "serving/embeddings", server.workspace / "copy")
+            copy.rename(server.workspace / "serving/embeddings")  # at once, or the server might try half a version
             store.publish(Record(), write_constant_model)
             wait_until(lambda: states() == [("2", "AVAILABLE"), ("1", "END")], "version 2")
             assert label() == "other"
