@@ -35,13 +35,16 @@ def main() -> None:
 
 
 def _run(job: Job, run_id: str, steps: list[str] | None) -> None:
-    if steps is None and usable_cpus() > 1:
-        (TRAINER if job.verb == "embed" else PROBE).start_ahead()
+    starts_ahead = steps is None and usable_cpus() > 1
+    if starts_ahead and job.verb == "embed":
+        TRAINER.start_ahead()
     with importing_frameworks():
         from ...models import devices
         from .finish import finish
         from .nodes import CompiledRun
 
+    if starts_ahead:
+        PROBE.start_ahead()
     if job.verb == "embed":  # word2vec trains in a process of its own
         devices.hide_gpus()
     run = CompiledRun(job, run_id, steps)

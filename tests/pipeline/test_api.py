@@ -50,5 +50,6 @@ def test_the_tfx_pipeline_holds_only_the_nodes_that_the_job_needs(reviews, write
 
 def test_the_components_work_beside_stock_ones_on_a_few_dozen_sorted_rows(reviews, write_table, tmp_path):
     data = write_table(tmp_path / "data.csv", sorted(reviews(48), key=lambda row: row[1]))
-    LocalDagRunner().run(runpy.run_path(EXAMPLES / "own_pipeline.py")["make_pipeline"](str(data), tmp_path / "mine"))
+    example = runpy.run_path(str(EXAMPLES / "own_pipeline.py"))  # a Path as its __file__ would trip `inspect`
+    LocalDagRunner().run(example["make_pipeline"](str(data), tmp_path / "mine"))
     assert serving.load(tmp_path / "mine").predict(["a gorgeous, witty film"])[0]["label"] == "pos"
