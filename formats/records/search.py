@@ -5,6 +5,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from .verdict import metric_title
+
 FILE = "search.json"
 STANDARD_ERRORS = 2
 
@@ -54,7 +56,7 @@ class Gain(BaseModel):
         return self.loss_saved > STANDARD_ERRORS * self.standard_error and self.score >= self.default_score
 
     def __str__(self) -> str:
-        score = f"{self.metric.replace('_f1', '-F1')} goes from {self.default_score:.1%} to {self.score:.1%}"
+        score = f"{metric_title(self.metric)} goes from {self.default_score:.1%} to {self.score:.1%}"
         loss = f"the loss changes by {-self.loss_saved:+.1%} ± {STANDARD_ERRORS * self.standard_error:.1%}"
         return f"on {self.rows:,} held-out rows, {score}, and {loss}"
 

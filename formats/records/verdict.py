@@ -26,6 +26,11 @@ ENDINGS = {
 """Each outcome of a run in words, given the version that is then served."""
 
 
+def metric_title(name: str) -> str:
+    """A metric's name as people write it, such as `macro-F1`."""
+    return name.replace("_f1", "-F1").replace("_", " ")
+
+
 def describe_metric(name: str, value: float) -> tuple[str, str]:
     """A metric's name and value as people read them."""
     if name in SHARES:
@@ -34,7 +39,7 @@ def describe_metric(name: str, value: float) -> tuple[str, str]:
         shown = f"{value:,.0f}"
     else:
         shown = f"{value:.3f}"
-    return name.replace("_f1", "-F1").replace("_", " "), shown
+    return metric_title(name), shown
 
 
 class Score(BaseModel):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ...config.sections.classifier import ClassifierSettings
+from ...formats.records.verdict import metric_title
 from .builder import NetworkBuilder
 from .selection.calibration import NEVER, Calibration, calibrate, with_precision
 from .selection.fit_calibration import EncoderView, FitCalibrator
@@ -42,7 +43,7 @@ class Calibrator:
 
     @property
     def metric_name(self) -> str:
-        return f"validation {self.builder.task.metric.replace('_f1', '-F1')}"
+        return f"validation {metric_title(self.builder.task.metric)}"
 
     @cached_property
     def truth(self) -> np.ndarray:

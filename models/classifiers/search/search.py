@@ -41,9 +41,8 @@ def search_settings(
     """Look for networks that beat the run's own. A rerun with the same `trainer.folder` goes on where this stopped."""
     builder, journal = trainer.builder, Journal(trainer.folder)
     budget.charge(journal.trials[-1].ended_at if journal.trials else 0)
-    tokens = auto.tokens_to_read(rows)
-    defaults = _default_networks(classifier, builder, tokens)
-    spaces = _spaces(classifier, search, builder, defaults, tokens)
+    defaults = _default_networks(classifier, builder, auto.tokens_to_read(rows))
+    spaces = _spaces(classifier, search, builder, defaults)
     folds = make_folds(rows, validation, builder.encoder, cross_validates)
     if not spaces:
         return SearchRecord(skipped="the settings leave it nothing to try")
@@ -63,7 +62,7 @@ def search_settings(
 
 
 def changes_for(record: SearchRecord, classifier: ClassifierSettings) -> Values:
-    """The keys of the `classifier` section that make a run train the search's winner. None if the default stays."""
+    """The keys of the `classifier` section that make a run train the search's winner. Empty if the default stays."""
     networks = [trial.values for trial in record.trials if trial.number in record.kept]
     if classifier.model == AUTO:
         return {"networks": networks} if networks else {}
@@ -84,7 +83,6 @@ def _spaces(
     search: SearchSettings,
     builder: NetworkBuilder,
     defaults: Sequence[Values],
-    tokens: int,
 ) -> list[Space]:
     """A space for each model that has something to try. It lies around that model's first default network."""
     starts = {values["model"]: values for values in reversed(defaults)}

@@ -59,7 +59,7 @@ class TrialRunner:
     @property
     def truth(self) -> np.ndarray:
         """bool [rows, labels], of all the rows that judge a finished trial."""
-        return np.concatenate([fold.truth for fold in self.folds])[: self.defaults[0].rows]
+        return self._truth_of_first(self.defaults[0].rows)
 
     def run_defaults(self, networks: Sequence[Values]) -> None:
         """Train the networks that the run would have without a search, unless the journal has them already."""
@@ -135,10 +135,13 @@ class TrialRunner:
 
     def _finish(self, trial: Trial, logits: np.ndarray) -> None:
         if len(logits):
-            truth = np.concatenate([fold.truth for fold in self.folds])[: len(logits)]
+            truth = self._truth_of_first(len(logits))
             trial.score = self.trainer.builder.task.score(logits, sparse.csr_array(truth, dtype=np.int8))
         trial.ended_at = self.budget.spent
         self.journal.add(trial, logits)
+
+    def _truth_of_first(self, rows: int) -> np.ndarray:
+        return np.concatenate([fold.truth for fold in self.folds])[:rows]
 
     def _loss(self, logits: np.ndarray, truth: np.ndarray) -> float:
         """Of the best blend of logits [networks, rows, labels], which may be for only the first rows of `truth`."""

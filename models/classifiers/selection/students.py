@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse, stats
 
 from ....config.sections.classifier import ClassifierSettings
+from ....formats.records.verdict import metric_title
 from ... import devices
 from ..encoder_data import EncoderData
 from ..networks.encoder import FINE_TUNED
@@ -58,7 +59,7 @@ class StudentOutcome:
         return fall > 0 and (fall > self.standard_error or not self.has_better_probabilities)
 
     def __str__(self) -> str:
-        change = f"validation {self.metric.replace('_f1', '-F1')} went from {self.before:.1%} to {self.after:.1%}"
+        change = f"validation {metric_title(self.metric)} went from {self.before:.1%} to {self.after:.1%}"
         if self.does_harm and not self.has_proven_teacher:
             return "The unlabelled text is left out, as the validation rows cannot show that its labels beat a guess."
         if self.does_harm:
